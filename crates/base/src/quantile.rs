@@ -1,0 +1,36 @@
+//! Quantiles and order statistics. Callers pass at least one value, and no NaN unless stated.
+
+/// The values that are not NaN, ascending.
+pub fn sorted_present(values: &[f64]) -> Vec<f64> {
+    let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
+}
+
+/// The quantile at `probability`, interpolated linearly between order statistics (R's type 7).
+pub fn linear(sorted: &[f64], probability: f64) -> f64 {
+    let position = probability * (sorted.len() - 1) as f64;
+    let (lower, upper) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    lower + position.fract() * (upper - lower)
+}
+
+/// The smallest value with at least `probability` of all values at or below it (R's type 1).
+pub fn inverse_cdf(sorted: &[f64], probability: f64) -> f64 {
+    let rank = (probability * sorted.len() as f64).ceil() as usize;
+    sorted[rank.clamp(1, sorted.len()) - 1]
+}
+
+/// The values that would stand at the ascending, zero-based `ranks` if `values` were sorted.
+///
+/// Reorders `values`. Costs n·log(ranks) rather than the n·log(n) of sorting.
+pub fn order_statistics(values: &mut [f64], ranks: &[usize]) -> Vec<f64> {
+    settle(values, 0, ranks);
+    ranks.iter().map(|&rank| values[rank]).collect()
+}
+
+fn settle(values: &mut [f64], offset: usize, ranks: &[usize]) {
+    let Some(&pivot) = ranks.get(ranks.len() / 2) else { return };
+    let (below, _, above) = values.select_nth_unstable_by(pivot - offset, f64::total_cmp);
+    settle(below, offset, &ranks[..ranks.partition_point(|&rank| rank < pivot)]);
+    settle(above, pivot + 1, &ranks[ranks.partition_point(|&rank| rank <= pivot)..]);
+}

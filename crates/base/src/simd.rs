@@ -1,0 +1,35 @@
+//! The vector instructions that kernels use, chosen once at run time.
+//!
+//! A kernel is a `#[simd]` function generic over [`fearless_simd::Simd`], called through
+//! `dispatch!(level, simd => kernel(simd, ...))`.
+
+use std::sync::OnceLock;
+
+pub use fearless_simd::Level;
+
+/// The best instruction set of this processor.
+///
+/// The environment variable `TABSIGHT_SIMD` (`baseline`, `sse4.2` or `avx2`) selects a lower one,
+/// to show how older processors fare.
+pub fn level() -> Level {
+    static LEVEL: OnceLock<Level> = OnceLock::new();
+    *LEVEL.get_or_init(|| {
+        let wanted = std::env::var("TABSIGHT_SIMD").unwrap_or_default();
+        let found = levels().into_iter().find(|(name, _)| *name == wanted);
+        found.map_or_else(Level::new, |(_, level)| level)
+    })
+}
+
+/// Every instruction set that this processor runs, by name, so that tests can cover each.
+pub fn levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    let levels = [
+        ("baseline", Some(Level::baseline())),
+        #[cfg(target_arch = "x86_64")]
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+        #[cfg(target_arch = "x86_64")]
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        ("best", Some(best)),
+    ];
+    levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+}

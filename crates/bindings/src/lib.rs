@@ -1,0 +1,22 @@
+//! The extension module `tabsight._core`. It only converts: the algorithms live in the other crates.
+
+mod cluster_explain;
+mod complexity;
+mod error;
+mod forest;
+mod mi;
+mod run;
+mod table;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    run::register(module)?;
+    table::register(module)?;
+    mi::register(module)?;
+    complexity::register(module)?;
+    forest::register(module)?;
+    cluster_explain::register(module)
+}

@@ -1,0 +1,1 @@
+//! SMART and IDEA: what makes the clusters of any clustering.

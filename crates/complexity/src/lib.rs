@@ -1,0 +1,1 @@
+//! Data-complexity measures for classification and regression.

@@ -1,0 +1,1 @@
+//! SIRUS: a few stable if-then rules from a random forest.

@@ -1,0 +1,1 @@
+//! Mutual information and feature ranking for mixed tables.
