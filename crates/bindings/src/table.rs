@@ -148,7 +148,14 @@ fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Ve
     })
 }
 
+/// How many rows each class gives to a sample of `size`.
+#[pyfunction]
+fn stratum_sizes(counts: Vec<usize>, size: usize, floor: usize) -> Vec<usize> {
+    tabsight_base::random::stratum_sizes(&counts, size, floor)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(unknown_column, module)?)?;
+    module.add_function(wrap_pyfunction!(stratum_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(screen, module)?)
 }

@@ -1,0 +1,32 @@
+"""The one way in (any dataframe or array to typed buffers) and out (results to dataframes)."""
+
+from tabsight._table.buffers import MISSING, Backend, Block, Factor, Kind, Level, Table
+from tabsight._table.dataset import Dataset, read_dataset, read_weights
+from tabsight._table.frames import make_frame, restore_values
+from tabsight._table.lazy import SAMPLE_ROWS, Sample, collect_sample, is_lazy
+from tabsight._table.read import check_paired, open_table, read_table, read_vector
+from tabsight._table.source import Source
+
+__all__ = [
+    "MISSING",
+    "SAMPLE_ROWS",
+    "Backend",
+    "Block",
+    "Dataset",
+    "Factor",
+    "Kind",
+    "Level",
+    "Sample",
+    "Source",
+    "Table",
+    "check_paired",
+    "collect_sample",
+    "is_lazy",
+    "make_frame",
+    "open_table",
+    "read_dataset",
+    "read_table",
+    "read_vector",
+    "read_weights",
+    "restore_values",
+]

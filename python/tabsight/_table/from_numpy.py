@@ -1,0 +1,95 @@
+"""Reading arrays and nested lists."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight._table import values
+from tabsight._table.buffers import Block, Factor
+from tabsight._table.source import Source
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """Convert an array-like without turning numbers into text or dropping a mask."""
+    if hasattr(data, "toarray"):
+        raise TypeError("sparse data is not supported; convert it with .toarray()")
+    if isinstance(data, np.ma.MaskedArray):
+        stored = data.dtype if data.dtype.kind == "f" else object
+        return np.asarray(np.ma.filled(data.astype(stored), np.nan))
+    array = np.asarray(data)
+    if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
+        return np.asarray(data, dtype=object)
+    return array
+
+
+class ArraySource(Source):
+    """A 2-D array, whose columns are ``x0``, ``x1``, ..."""
+
+    has_names = False
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+        self.n_rows = len(array)
+        self.labels = [f"x{column}" for column in range(array.shape[1])]
+
+    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+        if self._array.dtype.kind not in "iufmM":
+            return (convert_vector(c, self.labels[c], self._array[:, c]) for c in columns)
+        convert = values.number_block if self._array.dtype.kind in "iuf" else values.time_block
+        # Runs of neighbouring columns are views, where a list of columns would be a copy.
+        runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1)
+        return (convert(run.tolist(), self._array[:, run[0] : run[-1] + 1]) for run in runs)
+
+    def _factorize(self, column: int) -> Factor:
+        codes, distinct = _encode(self.labels[column], self._array[:, column])
+        values.check_plain(self.labels[column], distinct)
+        return values.make_factor(column, codes, distinct)
+
+
+def convert_vector(position: int, label: Any, vector: NDArray[Any]) -> Block | Factor:
+    """Convert one column of any numpy type."""
+    match vector.dtype.kind:
+        case "i" | "u" | "f":
+            return values.number_block([position], vector[:, np.newaxis])
+        case "m" | "M":
+            return values.time_block([position], vector[:, np.newaxis])
+        case "b":
+            return values.boolean_factor(position, vector)
+        case "c":
+            raise ValueError(f'Complex data not supported: column "{label}" holds complex numbers')
+        case "V":
+            raise values.unsupported(label, vector.dtype)
+        case "S":
+            vector = np.char.decode(vector)
+    return values.from_objects(position, label, *_encode(label, vector))
+
+
+def _encode(label: Any, vector: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Return codes (-1 for missing) and the distinct values."""
+    if vector.dtype.kind in "iufmM":
+        unique, codes = np.unique(vector, return_inverse=True)
+        distinct = list(unique)
+    else:
+        items = vector.tolist()
+        try:
+            known = {item: code for code, item in enumerate(dict.fromkeys(items))}
+        except TypeError:
+            values.check_plain(label, (item for item in items if not _is_missing(item)))
+            raise
+        codes = np.fromiter(map(known.__getitem__, items), np.intp, len(items))
+        distinct = list(known)
+    present = np.array([not _is_missing(value) for value in distinct], dtype=bool)
+    recoded = np.where(present, np.cumsum(present) - 1, -1)
+    return recoded[codes], [value for value, keep in zip(distinct, present, strict=True) if keep]
+
+
+def _is_missing(value: Any) -> bool:
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    differs_from_itself = value != value
+    return differs_from_itself is True or differs_from_itself is np.True_

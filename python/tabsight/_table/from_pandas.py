@@ -1,0 +1,76 @@
+"""Reading pandas frames. Polars is not used here, since it cannot run in a forked child."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabsight._table import values
+from tabsight._table.buffers import Block, Factor, Kind
+from tabsight._table.from_numpy import convert_vector
+from tabsight._table.source import TALL_ROWS, Source, group_by_type
+
+
+class PandasSource(Source):
+    """A pandas frame."""
+
+    backend = "pandas"
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+        self.labels = list(frame.columns.tolist())
+        self.n_rows = len(frame)
+        self.index = frame.index
+
+    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+        for dtype, group in group_by_type(columns, self._frame.dtypes.tolist()).items():
+            is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+            if is_plain and self.n_rows < TALL_ROWS and len(group) > 2:
+                is_run = group == list(range(group[0], group[-1] + 1))
+                part = self._frame.iloc[:, slice(group[0], group[-1] + 1) if is_run else group]
+                yield values.number_block(group, part.to_numpy())
+            else:
+                yield from (self._convert_series(c, self._frame.iloc[:, c]) for c in group)
+
+    def _convert_series(self, column: int, series: pd.Series[Any]) -> Block | Factor:
+        dtype: Any = series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            return convert_vector(column, self.labels[column], series.to_numpy())
+        if isinstance(dtype, pd.CategoricalDtype):
+            return self._factorize(column, series)
+        if isinstance(dtype, pd.SparseDtype):
+            return self._convert_series(column, pd.Series(series.to_numpy()))
+        if isinstance(dtype, pd.PeriodDtype):
+            return self._convert_series(column, series.dt.to_timestamp())
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            instants = series.dt.tz_convert(None).to_numpy()[:, np.newaxis]
+            return values.time_block([column], instants, "datetime_utc")
+        if dtype.kind in "iuf":
+            kind: Kind | None = None if dtype.kind == "f" else "integer"
+            stored = np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+            numbers = series.to_numpy(stored, na_value=np.nan)
+            return values.number_block([column], numbers[:, np.newaxis], kind)
+        if isinstance(dtype, pd.ArrowDtype) and dtype.kind != "U":
+            arrow: Any = series.array
+            return self._convert_series(column, arrow.__arrow_array__().to_pandas())
+        return values.from_objects(column, self.labels[column], *self._encode(column, series))
+
+    def _factorize(self, column: int, series: pd.Series[Any] | None = None) -> Factor:
+        series = self._frame.iloc[:, column] if series is None else series
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes, levels = series.cat.codes.to_numpy(), series.cat.categories.tolist()
+            return values.make_factor(column, codes, levels)
+        codes, distinct = self._encode(column, series)
+        values.check_plain(self.labels[column], distinct)
+        return values.make_factor(column, codes, distinct)
+
+    def _encode(self, column: int, series: pd.Series[Any]) -> tuple[Any, list[Any]]:
+        try:
+            codes, distinct = series.factorize()
+        except (TypeError, NotImplementedError):
+            values.check_plain(self.labels[column], series.dropna())
+            raise
+        return codes, distinct.tolist()

@@ -1,0 +1,105 @@
+"""Reading Polars frames, and through them PyArrow tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabsight._table import values
+from tabsight._table.buffers import MISSING, Block, Factor, Kind
+from tabsight._table.source import TALL_ROWS, Source, group_by_type
+
+
+class PolarsSource(Source):
+    """A Polars frame."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+        self.labels = list(frame.columns)
+        self.n_rows = frame.height
+
+    def _series(self, column: int) -> pl.Series:
+        return self._frame.to_series(column)
+
+    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+        if self.n_rows >= TALL_ROWS:
+            yield from map(self._convert_column, columns)
+            return
+        for dtype, group in group_by_type(columns, self._frame.dtypes).items():
+            if dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32) and len(group) > 2:
+                is_whole = group == list(range(len(self.labels)))
+                part = self._frame if is_whole else self._frame[:, group]
+                yield values.number_block(group, part.to_numpy(), _number_kind(dtype))
+            else:
+                yield from map(self._convert_column, group)
+
+    def _convert_column(self, column: int) -> Block | Factor:
+        series = self._series(column)
+        dtype = series.dtype
+        if dtype.is_numeric():
+            if dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
+                series = series.cast(pl.Float64)
+            numbers = series.to_numpy()[:, np.newaxis]
+            return values.number_block([column], numbers, _number_kind(dtype))
+        if dtype == pl.Time:
+            elapsed = series.to_physical().cast(pl.Duration("ns")).to_numpy()
+            return values.time_block([column], elapsed[:, np.newaxis], "time")
+        if dtype.is_temporal():
+            kind: Kind | None = "datetime_utc" if getattr(dtype, "time_zone", None) else None
+            return values.time_block([column], series.to_numpy()[:, np.newaxis], kind)
+        return self._factorize(column)
+
+    def _factorize(self, column: int) -> Factor:
+        series = self._series(column)
+        dtype = series.dtype
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+            raise values.unsupported(self.labels[column], dtype)
+        if dtype == pl.Boolean:
+            return Factor(column, _codes(series), [False, True])
+        if dtype in (pl.String, pl.Categorical, pl.Null):
+            levels = series.unique().drop_nulls().cast(pl.String)
+            series = series.cast(pl.Enum(levels))
+        if isinstance(series.dtype, pl.Enum):
+            return Factor(column, _codes(series.to_physical()), series.dtype.categories.to_list())
+        codes = _codes(series.rank("dense") - 1)
+        return values.make_factor(column, codes, series.unique().drop_nulls().sort().to_list())
+
+
+class ArrowSource(PolarsSource):
+    """A PyArrow table. Columns are converted as they are needed, without their names."""
+
+    backend = "pyarrow"
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.labels = list(table.column_names)
+        self.n_rows = table.num_rows
+
+    def _series(self, column: int) -> pl.Series:
+        return pl.Series(self._table.column(column))
+
+    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+        import pyarrow as pa
+
+        for dtype, group in group_by_type(columns, self._table.schema.types).items():
+            if pa.types.is_dictionary(dtype):
+                yield from map(self._factorize, group)
+            elif pa.types.is_floating(dtype) or pa.types.is_integer(dtype):
+                kind: Kind | None = "integer" if pa.types.is_integer(dtype) else None
+                for column in group:
+                    numbers = self._table.column(column).to_numpy()
+                    yield values.number_block([column], numbers[:, np.newaxis], kind)
+            else:
+                yield from map(self._convert_column, group)
+
+
+def _number_kind(dtype: pl.DataType) -> Kind | None:
+    # Integers with nulls reach numpy as floats.
+    return "integer" if dtype.is_integer() else None
+
+
+def _codes(series: pl.Series) -> Any:
+    return np.ascontiguousarray(series.cast(pl.UInt32).fill_null(MISSING).to_numpy())

@@ -1,0 +1,138 @@
+"""From numpy types and Python objects to buffers: the conversions that all libraries share."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight._table.buffers import Block, Factor, Kind, Level
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_INT64 = np.iinfo(np.int64)
+
+
+def unsupported(label: Hashable, what: object) -> TypeError:
+    """Return the error for a column of lists, structs or arbitrary objects."""
+    return TypeError(
+        f'column "{label}" holds values of type {what}; each argument must be a string, a number, '
+        "a boolean, a date or a time. Convert the column, or name it in `exclude`"
+    )
+
+
+def number_block(positions: list[int], values: NDArray[Any], kind: Kind | None = None) -> Block:
+    """Wrap rows × columns of any real type, copying only what the extension cannot read."""
+    dtype, size = values.dtype, values.dtype.itemsize
+    stored: Any
+    if dtype.kind == "f":
+        stored = np.float32 if size <= 4 else np.float64
+        kind = kind or ("float32" if size <= 4 else "number")
+    else:
+        fitting = (wider for wider in (np.int32, np.int64) if np.can_cast(dtype, wider))
+        stored = next(fitting, np.float64)
+    if dtype != stored or not values.flags.aligned:
+        values = values.astype(stored)
+    return Block(positions, kind or "integer", values)
+
+
+def time_block(positions: list[int], values: NDArray[Any], kind: Kind | None = None) -> Block:
+    """Turn datetime64 or timedelta64 into seconds, rounded alike whatever the unit."""
+    unit, _ = np.datetime_data(values.dtype)
+    if values.dtype.kind == "M":
+        kind = kind or ("date" if unit in ("Y", "M", "W", "D") else "datetime")
+        values = values - np.datetime64(0, "s")
+    second = np.timedelta64(1, "s")
+    with np.errstate(invalid="ignore"):
+        whole, rest = np.divmod(values, second)
+        return Block(positions, kind or "duration", whole + rest / second)
+
+
+def make_factor(position: int, codes: NDArray[Any], distinct: Iterable[object]) -> Factor:
+    """Wrap codes, negative for missing, into `distinct` values of any type."""
+    levels = [value if type(value) is str else _level(value) for value in distinct]
+    return Factor(position, codes.astype(np.uint32), levels)
+
+
+def boolean_factor(position: int, values: NDArray[Any]) -> Factor:
+    """Wrap booleans."""
+    return Factor(position, values.astype(np.uint32), [False, True])
+
+
+def from_objects(
+    position: int, label: Hashable, codes: NDArray[Any], distinct: Sequence[Any]
+) -> Block | Factor:
+    """Type a column of Python objects by its `distinct` values; negative codes are missing."""
+    examples = {type(value): value for value in distinct}.values()
+    kinds = {_kind_of(value, label) for value in examples}
+    if not kinds or "categorical" in kinds:
+        if any(isinstance(value, str) for value in examples):
+            distinct = [str(value) for value in distinct]
+        return make_factor(position, codes, distinct)
+    for narrow, wide in (("integer", "number"), ("date", "datetime")):
+        if wide in kinds:
+            kinds.discard(narrow)
+    if kinds == {"datetime"} and any(getattr(value, "tzinfo", None) for value in distinct):
+        naive = any(getattr(value, "tzinfo", None) is None for value in distinct)
+        kinds = {"datetime", "datetime_utc"} if naive else {"datetime_utc"}
+    if len(kinds) > 1:
+        mix = " and ".join(sorted(kinds))
+        raise TypeError(f'column "{label}" mixes {mix} values; convert it to one type')
+    numbers = np.array([*map(_as_number, distinct), np.nan])
+    return Block([position], kinds.pop(), numbers[codes, np.newaxis])
+
+
+def check_plain(label: Hashable, distinct: Iterable[object]) -> None:
+    """Refuse lists, structs and arbitrary objects."""
+    for value in {type(value): value for value in distinct}.values():
+        _kind_of(value, label)
+
+
+def _kind_of(value: object, label: Hashable) -> Kind:
+    match value:
+        case str() | bool() | np.bool_():
+            return "categorical"
+        case dt.timedelta() | np.timedelta64():
+            return "duration"
+        case Integral():
+            return "integer"
+        case Real() | Decimal():
+            return "number"
+        case dt.datetime() | np.datetime64():
+            return "datetime"
+        case dt.date():
+            return "date"
+        case dt.time():
+            return "time"
+    raise unsupported(label, type(value).__name__)
+
+
+def _as_number(value: Any) -> float:
+    match value:
+        case np.datetime64() | np.timedelta64():
+            return float(time_block([], np.array([value])).values[0])
+        case dt.datetime():
+            return (value - _EPOCH.replace(tzinfo=value.tzinfo and dt.UTC)).total_seconds()
+        case dt.date():
+            return (value - _EPOCH.date()).total_seconds()
+        case dt.time():
+            return (dt.datetime.combine(_EPOCH, value, None) - _EPOCH).total_seconds()
+        case dt.timedelta():
+            return value.total_seconds()
+    return float(value)
+
+
+def _level(value: object) -> Level:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
+        # pandas holds integer codes with gaps as floats; 3.0 is the code 3 in every library.
+        if math.isfinite(value) and value == (whole := int(value)):  # type: ignore[arg-type]
+            return whole if _INT64.min <= whole <= _INT64.max else str(whole)
+        return float(value)
+    return str(value)

@@ -1,0 +1,148 @@
+"""Every column type reaches the extension as the same values from every library."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tabsight import _core
+from tabsight._runtime import Runtime
+from tabsight._table import MISSING, Factor, read_dataset, read_table, restore_values
+from tabsight._table.source import TALL_ROWS
+
+DAY = 86_400
+NOON = dt.datetime(1970, 1, 2, 12, 0, 0, 250_000)
+TYPES = {
+    "float": (pl.Series([1.5, None, float("nan")]), {"number"}, [1.5, None, None]),
+    "float32": (pl.Series([1.5, None, 2], dtype=pl.Float32), {"float32"}, [1.5, None, 2]),
+    "int8": (pl.Series([1, -2, 3], dtype=pl.Int8), {"integer"}, [1, -2, 3]),
+    "uint64": (pl.Series([1, 2**63, 3], dtype=pl.UInt64), {"integer"}, [1, 2**63, 3]),
+    "gappy int": (pl.Series([2**40 + 1, None, 3]), {"integer", "number"}, [2**40 + 1, None, 3]),
+    "decimal": (pl.Series([Decimal("1.25"), None, Decimal(3)]), {"number"}, [1.25, None, 3]),
+    "bool": (pl.Series([True, False, True]), {"categorical"}, [True, False, True]),
+    "gappy bool": (pl.Series([True, None, False]), {"categorical"}, [True, None, False]),
+    "text": (pl.Series(["b", None, "é"]), {"categorical"}, ["b", None, "é"]),
+    "category": (
+        pl.Series(["b", None, "a"], dtype=pl.Categorical),
+        {"categorical"},
+        ["b", None, "a"],
+    ),
+    "enum": (
+        pl.Series(["b", None, "a"], dtype=pl.Enum(["z", "b", "a"])),
+        {"categorical"},
+        ["b", None, "a"],
+    ),
+    "null": (pl.Series([None] * 3), {"categorical"}, [None] * 3),
+    "date": (
+        pl.Series([NOON.date(), None, dt.date(1969, 12, 31)]),
+        {"date", "datetime"},
+        [DAY, None, -DAY],
+    ),
+    "datetime": (
+        pl.Series([NOON, None, NOON]),
+        {"datetime"},
+        [1.5 * DAY + 0.25, None, 1.5 * DAY + 0.25],
+    ),
+    "zoned": (
+        pl.Series([NOON, None, NOON]).dt.replace_time_zone("Asia/Tokyo"),
+        {"datetime_utc"},
+        [1.125 * DAY + 0.25, None, 1.125 * DAY + 0.25],
+    ),
+    "time": (pl.Series([NOON.time(), None, dt.time(0, 1)]), {"time"}, [DAY / 2 + 0.25, None, 60]),
+    "duration": (
+        pl.Series([dt.timedelta(-1), None, dt.timedelta(0, 0.5)]),
+        {"duration"},
+        [-DAY, None, 0.5],
+    ),
+}
+
+
+def values_of(table, position=0):
+    column = table.column(position)
+    if isinstance(column, Factor):
+        return [None if code == MISSING else column.levels[code] for code in column.codes]
+    return [None if np.isnan(value) else value for value in column.tolist()]
+
+
+@pytest.mark.parametrize("repeats", [1, TALL_ROWS])
+@pytest.mark.parametrize("name", TYPES)
+def test_types(frame, name, repeats):
+    series, kinds, expected = TYPES[name]
+    series = pl.concat([series] * 2, rechunk=False).gather(np.arange(6 * repeats) % 6)
+    table = read_table(frame(dict.fromkeys("abc", series)))
+    assert set(table.kinds) <= kinds
+    assert values_of(table, 2) == expected * 2 * repeats
+    _core.screen(table, Runtime())
+
+
+@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("backing", ["arrow", "nullable", "objects"])
+def test_pandas_extension_types(name, backing):
+    pd = pytest.importorskip("pandas")
+    series, _, expected = TYPES[name]
+    if backing == "objects":
+        data = pd.DataFrame({"a": pd.Series(series.to_list(), dtype=object)})
+    else:
+        data = series.to_frame("a").to_pandas(use_pyarrow_extension_array=backing == "arrow")
+        data = data.convert_dtypes() if backing == "nullable" and name != "uint64" else data
+    assert values_of(read_table(data)) == expected
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_object_arrays(name):
+    series, _, expected = TYPES[name]
+    assert values_of(read_table(np.array(series.to_list(), dtype=object)[:, None])) == expected
+
+
+def test_nested_lists_keep_numbers_beside_text():
+    assert read_table([[1.5, "a"], [2, "b"]]).kinds == ["number", "categorical"]
+
+
+def test_masked_values_are_missing():
+    masked = np.ma.masked_equal([[1], [-99], [3]], -99)
+    assert values_of(read_table(masked)) == [1, None, 3]
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i4", "f2", "u1", "u4", np.longdouble])
+def test_unusual_array_types(dtype):
+    array = np.arange(12).reshape(4, 3).astype(dtype)[::-1]
+    table = read_table(array, exclude="x1")
+    assert values_of(table, 1) == [11, 8, 5, 2]
+    assert _core.screen(table, Runtime()) == ([0, 1], [])
+
+
+def test_arrays_are_borrowed():
+    array = np.random.default_rng(0).random((10, 6))
+    table = read_dataset(array, "x2").features
+    assert all(np.shares_memory(block.values, array) for block in table.blocks)
+
+
+def test_declared_codes_are_exact(frame):
+    table = read_table(
+        frame({"code": [2**60, 2**60 + 1, 7], "gappy": [3, None, 4]}), categorical=["code", "gappy"]
+    )
+    assert values_of(table, 0) == [2**60, 2**60 + 1, 7]
+    assert list(map(repr, values_of(table, 1))) == ["3", "None", "4"]
+
+
+@pytest.mark.parametrize("values", [[[1], [2]], [{"a": 1}, {"a": 2}], [b"a", b"b"]])
+def test_nested_columns_are_refused_unless_excluded(frame, values):
+    data = frame({"ok": [1, 2], "odd": values})
+    with pytest.raises(TypeError, match='column "odd"'):
+        read_table(data)
+    assert read_table(data, exclude=["odd"]).labels == ["ok"]
+
+
+def test_a_list_is_names_or_values_by_its_length(frame):
+    data = frame({"a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]})
+    assert read_dataset(data, ["a", "b"], joint=True).features.labels == ["c"]
+    assert values_of(read_dataset(data, ["a", "b", "a"]).targets) == ["a", "b", "a"]
+
+
+def test_restored_values_have_the_columns_kind():
+    assert restore_values([DAY], "date").tolist() == [dt.date(1970, 1, 2)]
+    assert restore_values([1.5 * DAY + 0.25], "datetime").tolist() == [NOON]
+    assert restore_values([2.0], "integer").dtype == np.int64
+    assert restore_values([2.5], "integer").tolist() == [2.5]
