@@ -1,0 +1,20 @@
+"""The tables that benchmarks run on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def classification(n_rows: int, n_columns: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Two classes, 10 informative columns and 3% flipped labels, as a row-major array."""
+    from sklearn.datasets import make_classification
+
+    X, y = make_classification(n_rows, n_columns, n_informative=10, flip_y=0.03, random_state=0)
+    return np.ascontiguousarray(X), y
+
+
+def regression(n_rows: int, n_columns: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Friedman's first problem, with unit noise."""
+    from sklearn.datasets import make_friedman1
+
+    X, y = make_friedman1(n_rows, n_columns, noise=1.0, random_state=0)
+    return X, y
