@@ -19,6 +19,7 @@
 //! ```
 
 mod dataset;
+pub mod distance;
 mod error;
 mod monitor;
 pub mod quantile;

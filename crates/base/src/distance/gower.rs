@@ -1,0 +1,102 @@
+//! The Gower distance: how a table's columns become coordinates.
+
+use std::sync::Arc;
+
+use super::points::{GowerLayout, Metric, Points};
+use crate::{Dense, DenseValues, Error, Level, MISSING, Monitor, NumberRange, Result, Table};
+
+/// The code of a level that the fitted table lacks: at least 1 away from every other code.
+const UNSEEN: f64 = -1.0;
+
+/// The ranges and levels of a table, which fix the Gower distance between any rows like its own.
+///
+/// The distance is the mean, over the columns that both rows have, of |a − b| / range for numbers
+/// and of 0 or 1 for levels. It is 1 between rows that share no column. Constant columns count for
+/// nothing, and a number outside the fitted range counts as the nearer end of it.
+#[derive(Clone, Debug)]
+pub struct Gower {
+    scales: Vec<Scale>,
+    /// The table column behind each coordinate.
+    order: Vec<usize>,
+    layout: GowerLayout,
+}
+
+#[derive(Clone, Debug)]
+enum Scale {
+    Range(NumberRange),
+    Levels(Arc<[Level]>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Run {
+    Ranged,
+    Codes,
+    Gaps,
+    Constant,
+}
+
+impl Gower {
+    /// Reads the ranges and levels of `table`. Refuses infinity.
+    pub fn fit(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
+        let described = table.map_columns(monitor, |dense| {
+            let scale = match dense.values {
+                DenseValues::Numeric(_, range) => Scale::Range(range),
+                DenseValues::Categorical(categories) => Scale::Levels(categories.levels().into()),
+            };
+            let run = match &scale {
+                _ if dense.is_constant() => Run::Constant,
+                _ if dense.n_missing() > 0 => Run::Gaps,
+                // Two codes, 0 and 1, are as far apart as the ends of a range.
+                Scale::Levels(levels) if levels.len() > 2 => Run::Codes,
+                _ => Run::Ranged,
+            };
+            Ok((scale, run))
+        })?;
+        let (scales, runs): (Vec<Scale>, Vec<Run>) = described.into_iter().unzip();
+        let mut order: Vec<usize> = (0..runs.len()).filter(|&j| runs[j] != Run::Constant).collect();
+        order.sort_by_key(|&j| runs[j]);
+        let layout = GowerLayout {
+            n_ranged: order.partition_point(|&j| runs[j] <= Run::Ranged),
+            n_complete: order.partition_point(|&j| runs[j] <= Run::Codes),
+            categorical: order.iter().map(|&j| matches!(scales[j], Scale::Levels(_))).collect(),
+        };
+        Ok(Self { scales, order, layout })
+    }
+
+    /// The rows of `table`, which has the fitted table's columns in the same order.
+    pub fn points(&self, table: &Table<'_>, monitor: &Monitor) -> Result<Points> {
+        if table.n_columns() != self.scales.len() {
+            let (found, fitted) = (table.n_columns(), self.scales.len());
+            return Err(Error::data(format!("expected {fitted} columns, found {found}")));
+        }
+        let columns = (table.select(&self.order))
+            .map_columns(monitor, |dense| self.scales[self.order[dense.index]].apply(dense))?;
+        let metric = Metric::Gower(self.layout.clone());
+        Ok(Points::build(metric, table.n_rows(), columns.len(), |row, out| {
+            out.iter_mut().zip(&columns).for_each(|(slot, column)| *slot = column[row]);
+        }))
+    }
+}
+
+impl Scale {
+    fn apply(&self, dense: Dense<'_>) -> Result<Vec<f64>> {
+        match (self, dense.values) {
+            (&Self::Range(NumberRange { min, max, .. }), DenseValues::Numeric(values, _)) => {
+                let span = if max > min { max - min } else { 1.0 };
+                Ok(values.iter().map(|value| (value.clamp(min, max) - min) / span).collect())
+            }
+            (Self::Levels(known), DenseValues::Categorical(categories)) => {
+                let find = |level| known.binary_search(level).map_or(UNSEEN, |code| code as f64);
+                let codes: Vec<f64> = categories.levels().iter().map(find).collect();
+                let recode = |&code| if code == MISSING { f64::NAN } else { codes[code as usize] };
+                Ok(categories.codes().iter().map(recode).collect())
+            }
+            // A column of nothing but gaps has no kind of its own.
+            _ if dense.n_missing() == dense.column.len() => Ok(vec![f64::NAN; dense.column.len()]),
+            _ => Err(Error::column(
+                dense.column.name(),
+                "holds numbers in one table and categories in the other",
+            )),
+        }
+    }
+}

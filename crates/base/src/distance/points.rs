@@ -1,0 +1,156 @@
+//! Rows laid out for the distance kernels.
+
+use std::sync::Arc;
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// Rows stored side by side, so that one column of them fills whole vectors.
+pub(super) const PANEL_ROWS: usize = 16;
+/// Cells below which building points is not worth a second thread.
+const TASK_CELLS: usize = 1 << 15;
+
+/// One column of a panel.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(super) struct Line(pub [f64; PANEL_ROWS]);
+
+/// A distance between rows of plain numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    /// The sum of squared differences, which orders neighbours as its root does.
+    SquaredEuclidean,
+    /// The sum of absolute differences.
+    Manhattan,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Metric {
+    Plain(Norm),
+    Gower(GowerLayout),
+}
+
+/// Gower coordinates come in three runs, each with a kernel of its own: complete columns within
+/// [0, 1], complete columns of codes, and columns with gaps.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct GowerLayout {
+    pub n_ranged: usize,
+    pub n_complete: usize,
+    pub categorical: Arc<[bool]>,
+}
+
+/// Rows as coordinates under one metric.
+#[derive(Clone, Debug)]
+pub struct Points {
+    pub(super) metric: Metric,
+    /// Whether a column that the layout takes for complete has a gap or an unseen level here.
+    pub(super) irregular: bool,
+    /// Panel by panel: a line per column, then one with the sums of the ranged columns.
+    pub(super) lines: Vec<Line>,
+    n_rows: usize,
+    n_columns: usize,
+}
+
+impl Points {
+    /// The rows of a rows × columns array of finite numbers.
+    pub fn from_matrix(matrix: ArrayView2<'_, f64>, norm: Norm) -> Result<Self> {
+        let (n_rows, n_columns) = matrix.dim();
+        let points = Self::build(Metric::Plain(norm), n_rows, n_columns, |row, out| {
+            out.iter_mut().zip(matrix.row(row)).for_each(|(slot, &value)| *slot = value);
+        });
+        if points.irregular {
+            return Err(Error::data(
+                "Euclidean and Manhattan distances need finite numbers, but a value is missing or \
+                 infinite; fill it in, or use the Gower distance",
+            ));
+        }
+        Ok(points)
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    /// The number of coordinates. Gower drops constant columns and reorders the others.
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    /// One coordinate. Under Gower it is a share of the range, a level's code, or NaN for a gap.
+    #[inline]
+    pub fn coordinate(&self, row: usize, column: usize) -> f64 {
+        self.lines[row / PANEL_ROWS * self.width() + column].0[row % PANEL_ROWS]
+    }
+
+    /// Whether the coordinate `column` holds codes, between which nothing lies.
+    pub fn is_categorical(&self, column: usize) -> bool {
+        matches!(&self.metric, Metric::Gower(layout) if layout.categorical[column])
+    }
+
+    /// New points under the same metric; `fill` writes each one's coordinates.
+    pub fn derive(&self, n_rows: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
+        Self::build(self.metric.clone(), n_rows, self.n_columns, fill)
+    }
+
+    /// The points at `rows`, in that order. Panics on a row out of range.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        self.derive(rows.len(), |at, out| {
+            for (column, slot) in out.iter_mut().enumerate() {
+                *slot = self.coordinate(rows[at], column);
+            }
+        })
+    }
+
+    /// Lines per panel.
+    pub(super) fn width(&self) -> usize {
+        self.n_columns + 1
+    }
+
+    pub(super) fn build(
+        metric: Metric,
+        n_rows: usize,
+        n_columns: usize,
+        fill: impl Fn(usize, &mut [f64]) + Sync,
+    ) -> Self {
+        let width = n_columns + 1;
+        let mut lines = vec![Line::default(); n_rows.div_ceil(PANEL_ROWS) * width];
+        let fill_panel = |buffer: &mut Vec<f64>, (panel, lines): (usize, &mut [Line])| {
+            let mut irregular = false;
+            for row in panel * PANEL_ROWS..n_rows.min((panel + 1) * PANEL_ROWS) {
+                let (coordinates, sum) = buffer.split_at_mut(n_columns);
+                fill(row, coordinates);
+                match &metric {
+                    Metric::Plain(_) => irregular |= !coordinates.iter().all(|x| x.is_finite()),
+                    Metric::Gower(layout) => {
+                        layout.snap(coordinates);
+                        sum[0] = coordinates[..layout.n_ranged].iter().sum();
+                        irregular |= !coordinates[..layout.n_complete].iter().all(|&x| x >= 0.0);
+                    }
+                }
+                for (line, &value) in lines.iter_mut().zip(buffer.iter()) {
+                    line.0[row % PANEL_ROWS] = value;
+                }
+            }
+            irregular
+        };
+        let irregular = (lines.par_chunks_mut(width).enumerate())
+            .with_min_len(TASK_CELLS.div_ceil(width * PANEL_ROWS))
+            .map_init(|| vec![0.0; width], fill_panel)
+            .reduce(|| false, |a, b| a | b);
+        Self { metric, irregular, lines, n_rows, n_columns }
+    }
+}
+
+impl GowerLayout {
+    /// Rounds to the finest grid on which every sum over the columns is exact. A distance is then
+    /// the same in both directions and on every processor, and 0 between identical rows.
+    fn snap(&self, coordinates: &mut [f64]) {
+        let shift = coordinates.len().next_power_of_two() as f64;
+        for (value, &categorical) in coordinates.iter_mut().zip(self.categorical.iter()) {
+            *value = if categorical { *value } else { (*value + shift) - shift };
+        }
+    }
+}
