@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: build demo test lint format bench
+.PHONY: build demo test test-oldest test-minimal lint format bench docs dist crates
 
 build: .venv/.dev
 	$(BIN)/maturin develop --release
@@ -16,6 +16,16 @@ demo: .venv/.base
 test: build
 	cargo test --workspace --exclude tabsight-bindings
 	$(BIN)/pytest
+
+# The Python tests on the oldest dependencies allowed, and without any optional ones.
+test-oldest: INSTALL = --resolution lowest-direct --group test
+test-minimal: INSTALL = --group test-minimal
+test-oldest test-minimal: .venv/.release
+	rm -rf target/$@
+	$(BIN)/maturin build --release --out target/$@/wheel
+	$(BIN)/uv venv --python $(BIN)/python target/$@/venv
+	$(BIN)/uv pip install --python target/$@/venv $(INSTALL) -r pyproject.toml target/$@/wheel/*.whl
+	target/$@/venv/bin/pytest tests
 
 lint: build
 	cargo fmt --check
@@ -32,6 +42,18 @@ format: .venv/.dev
 
 bench: build .venv/.bench
 	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+docs: build .venv/.docs
+	$(BIN)/mkdocs build --strict
+
+# On Linux: an sdist, and a wheel that Zig links against glibc 2.17 so that it runs on old systems.
+dist: .venv/.release
+	rm -rf dist
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/maturin build --release --locked --zig --compatibility manylinux2014 --out dist
+
+crates:
+	cargo package --workspace --exclude tabsight-bindings
 
 .venv/.base:
 	$(PYTHON) -m venv .venv
