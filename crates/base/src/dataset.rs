@@ -31,28 +31,11 @@ impl<'t, 'a> Dataset<'t, 'a> {
         monitor: &Monitor,
     ) -> Result<Self> {
         features.check_not_empty()?;
-        let n_rows = features.n_rows();
-        let mut notes = Vec::new();
-        let mut usable = vec![true; n_rows];
-        let mut leave_out = |reason: &str, is_unusable: &dyn Fn(usize) -> bool| {
-            let rows = (0..n_rows).filter(|&row| is_unusable(row));
-            let n_dropped = rows.filter(|&row| std::mem::take(&mut usable[row])).count();
-            if n_dropped > 0 {
-                notes.push(format!("Left out {} {reason}.", text::count(n_dropped, "row")));
-            }
-        };
-        for target in targets.columns() {
-            check_length("the target", target.len(), n_rows)?;
-            let values = target.to_vec();
-            leave_out(&format!("where {:?} is missing", target.name()), &|row| {
-                values[row].is_nan()
-            });
-        }
+        let (rows, left_out) = Self::usable_rows(features.n_rows(), targets, weights)?;
         if let Some(weights) = weights {
-            Self::check_weights(weights, n_rows)?;
-            leave_out("of weight 0", &|row| weights[row] == 0.0);
+            Self::check_weights(weights, features.n_rows())?;
         }
-
+        let notes = Self::left_out_notes(targets.columns().iter().map(|y| y.name()), &left_out);
         let mut dataset = Self {
             features: Cow::Borrowed(features),
             targets: Cow::Borrowed(targets),
@@ -60,23 +43,52 @@ impl<'t, 'a> Dataset<'t, 'a> {
             rows: None,
             notes,
         };
-        if usable.contains(&false) {
-            dataset.keep_rows(&(0..n_rows).filter(|&row| usable[row]).collect::<Vec<_>>());
+        if let Some(rows) = rows {
+            dataset.keep_rows(&rows);
         }
         dataset.check_targets(monitor)?;
         Ok(dataset)
     }
 
+    /// The rows with every target and a positive weight, unless all have them; and how many were
+    /// left out for each target, then for their weight. It suits one piece of a table too.
+    pub fn usable_rows(
+        n_rows: usize,
+        targets: &Table<'_>,
+        weights: Option<&[f64]>,
+    ) -> Result<(Option<Vec<usize>>, Vec<usize>)> {
+        let mut usable = vec![true; n_rows];
+        let mut leave_out = |values: &[f64], is_unusable: fn(f64) -> bool| {
+            let rows = values.iter().zip(&mut usable).filter(|(value, _)| is_unusable(**value));
+            rows.map(|(_, usable)| usize::from(std::mem::take(usable))).sum()
+        };
+        let mut left_out: Vec<usize> = Vec::new();
+        for target in targets.columns() {
+            check_length("the target", target.len(), n_rows)?;
+            left_out.push(leave_out(&target.to_vec(), f64::is_nan));
+        }
+        if let Some(weights) = weights {
+            check_each_weight(weights, n_rows)?;
+            left_out.push(leave_out(weights, |weight| weight == 0.0));
+        }
+        let rows = || (0..n_rows).filter(|&row| usable[row]).collect();
+        Ok((left_out.iter().any(|&count| count > 0).then(rows), left_out))
+    }
+
+    /// The notes on the rows that [`usable_rows`](Self::usable_rows) left out.
+    pub fn left_out_notes<'n>(
+        target_names: impl Iterator<Item = &'n str>,
+        left_out: &[usize],
+    ) -> Vec<String> {
+        let reasons = target_names.map(|name| format!("where {name:?} is missing"));
+        let causes = reasons.chain(["of weight 0".to_owned()]).zip(left_out);
+        let note = |(reason, &count)| format!("Left out {} {reason}.", text::count(count, "row"));
+        causes.filter(|(_, count)| **count > 0).map(note).collect()
+    }
+
     /// Refuses weights that are not one per row, finite, non-negative and not all zero.
     pub fn check_weights(weights: &[f64], n_rows: usize) -> Result<()> {
-        check_length("sample_weight", weights.len(), n_rows)?;
-        if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight))
-        {
-            return Err(Error::data(format!(
-                "sample_weight is {} in row {row}; weights must be finite and not negative",
-                weights[row]
-            )));
-        }
+        check_each_weight(weights, n_rows)?;
         if weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::data("every sample weight is zero; at least one must be positive"));
         }
@@ -120,6 +132,17 @@ impl<'t, 'a> Dataset<'t, 'a> {
         let notes = &mut self.notes;
         self.targets.columns().iter().try_for_each(|target| check_labels(target, monitor, notes))
     }
+}
+
+fn check_each_weight(weights: &[f64], n_rows: usize) -> Result<()> {
+    check_length("sample_weight", weights.len(), n_rows)?;
+    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        return Err(Error::data(format!(
+            "sample_weight is {} in row {row}; weights must be finite and not negative",
+            weights[row]
+        )));
+    }
+    Ok(())
 }
 
 fn check_length(what: &str, length: usize, n_rows: usize) -> Result<()> {
