@@ -1,0 +1,140 @@
+//! Which work each classification measure needs.
+
+use rayon::prelude::*;
+use tabsight_base::{Error, Monitor, Result};
+
+use crate::Measure::{self, *};
+use crate::encoded::Encoded;
+use crate::geometry::Cloud;
+use crate::linear::{Design, can_decompose};
+use crate::measure::Selection;
+use crate::measures::{balance, dimensionality, fisher, linearity, neighborhood, network, overlap};
+use crate::problem::{Classes, Problem, Purpose};
+use crate::result::{Findings, Labels};
+use crate::{MAX_NETWORK_ROWS, MAX_PAIRED_CLASSES, Options};
+
+const PER_PAIR: [Measure; 7] = [F1v, F2, F3, F4, L1, L2, L3];
+const NEIGHBORHOOD: [Measure; 6] = [N1, N2, N3, N4, N5, N6];
+const NETWORK: [Measure; 3] = [G1, G2, G3];
+
+pub(crate) fn measure(
+    problem: &Problem<'_>,
+    classes: &Classes,
+    wanted: &Selection,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    if wanted.any(&PER_PAIR) {
+        let remedy = "merge classes, or ask for the neighborhood, network and balance groups";
+        Error::check_limit(
+            "the number of classes",
+            classes.members.len(),
+            MAX_PAIRED_CLASSES,
+            remedy,
+        )?;
+    }
+    if wanted.any(&NETWORK) {
+        let n_rows = problem.n_rows().min(options.max_rows.for_costly());
+        let remedy = "lower max_rows, or leave out the network group";
+        Error::check_limit("the number of rows in the network", n_rows, MAX_NETWORK_ROWS, remedy)?;
+    }
+    let mut findings = Findings::default();
+    balance::measure(classes, &mut findings);
+    // The solvers are serial on small tables, and the distances keep the other threads busy.
+    let (columns, distances) = rayon::join(
+        || by_columns(problem, classes, wanted, monitor),
+        || by_distances(problem, classes, wanted, options, monitor),
+    );
+    findings.merge(columns?);
+    findings.merge(distances?);
+    Ok(findings)
+}
+
+fn by_distances(
+    problem: &Problem<'_>,
+    classes: &Classes,
+    wanted: &Selection,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let mut cloud = None;
+    if wanted.any(&NEIGHBORHOOD) {
+        let size = options.max_rows.for_distances();
+        let rows = problem.sample(size, &wanted.names(&NEIGHBORHOOD), &mut findings.notes);
+        let cloud = cloud.insert(Cloud::new(problem, rows, monitor)?);
+        findings.merge(neighborhood::measure(problem, classes, cloud, wanted)?);
+    }
+    if wanted.any(&NETWORK) {
+        let size = options.max_rows.for_costly();
+        let rows = problem.sample(size, &wanted.names(&NETWORK), &mut findings.notes);
+        let same = cloud.filter(|cloud| cloud.len() == rows.len());
+        let cloud = same.map_or_else(|| Cloud::new(problem, rows, monitor), Ok)?;
+        findings.merge(network::measure(&cloud, options.eps, wanted)?);
+    }
+    Ok(findings)
+}
+
+fn by_columns(
+    problem: &Problem<'_>,
+    classes: &Classes,
+    wanted: &Selection,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let mut findings = Findings::default();
+    if !wanted.any(&PER_PAIR) && !wanted.any(&[F1, D1, D2, D3]) {
+        return Ok(findings);
+    }
+    let encoded = Encoded::new(&problem.features, &mut findings.notes, monitor)?;
+    if wanted.has(F1) {
+        let labels = Labels::Features(encoded.features.clone());
+        findings.add(F1, encoded.n_rows, fisher::f1(&encoded, classes, monitor)?, labels);
+    }
+    findings.merge(dimensionality::measure(&encoded, wanted, monitor)?);
+    if wanted.any(&PER_PAIR) {
+        findings.merge(by_pairs(problem, classes, &encoded, wanted, monitor)?);
+    }
+    Ok(findings)
+}
+
+fn by_pairs(
+    problem: &Problem<'_>,
+    classes: &Classes,
+    encoded: &Encoded,
+    wanted: &Selection,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let (mut findings, k) = (Findings::default(), classes.members.len());
+    let mut sizes: Vec<usize> = classes.members.iter().map(Vec::len).collect();
+    sizes.sort_unstable();
+    let largest = (sizes[k - 1] + sizes[k - 2], encoded.features.len());
+    let solvable = can_decompose(&[F1v, L1, L2, L3], wanted, largest, &mut findings.notes);
+
+    let of_pair = |pair: &[usize; 2]| {
+        let [a, b] = pair.map(|at| classes.by_level[at]);
+        let [a, b] = [a.min(b), a.max(b)];
+        let members = [a, b].map(|class| classes.members[class].as_slice());
+        let design = || Design::new(encoded, &members.concat(), monitor);
+        let mut values = Vec::new();
+        if wanted.any(&[F2, F3, F4]) {
+            let overlaps = overlap::f2_f3_f4(encoded, members, wanted.has(F4), monitor)?;
+            values.extend([F2, F3, F4].into_iter().zip(overlaps));
+        }
+        if solvable && wanted.has(F1v) {
+            values.push((F1v, fisher::f1v(design()?, members[0].len())?));
+        }
+        if solvable && wanted.any(&[L1, L2, L3]) {
+            let rng = &mut problem.stream(Purpose::LinearPoints, a * k + b);
+            let errors = linearity::of_pair(design()?, members[0].len(), rng)?;
+            values.extend([L1, L2, L3].into_iter().zip(errors));
+        }
+        Ok(values)
+    };
+    let pairs: Vec<[usize; 2]> = (0..k).flat_map(|a| (a + 1..k).map(move |b| [a, b])).collect();
+    let values = pairs.par_iter().map(of_pair).collect::<Result<Vec<_>>>()?;
+    for (at, &(measure, _)) in values[0].iter().enumerate() {
+        let values = values.iter().map(|of_pair| of_pair[at].1).collect();
+        findings.add(measure, encoded.n_rows, values, Labels::ClassPairs(pairs.clone()));
+    }
+    Ok(findings)
+}

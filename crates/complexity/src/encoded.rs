@@ -1,0 +1,127 @@
+//! The table without gaps and with a 0/1 column per level, called Z in the manual.
+//!
+//! The 0/1 columns are never written out, so memory does not grow with the number of levels.
+
+use tabsight_base::{DenseValues, Level, MISSING, Monitor, NumberRange, Result, Table};
+use tabsight_base::{quantile, text};
+
+/// A column of the encoded table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feature {
+    /// The position of the input column that it comes from.
+    pub column: usize,
+    /// What it holds of that column.
+    pub encoding: Encoding,
+}
+
+/// What a [`Feature`] holds of its input column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Encoding {
+    /// The numbers, with the median in any gaps.
+    Numbers,
+    /// 1 where the column has this level.
+    Level(Level),
+    /// 1 where a categorical column has no level.
+    Missing,
+}
+
+pub(crate) struct Encoded {
+    pub columns: Vec<EncodedColumn>,
+    /// The columns of Z, in order.
+    pub features: Vec<Feature>,
+    pub n_rows: usize,
+}
+
+pub(crate) enum EncodedColumn {
+    Numbers(Vec<f64>),
+    Levels { codes: Vec<u32>, n_levels: usize },
+}
+
+impl Encoded {
+    pub fn new(table: &Table<'_>, notes: &mut Vec<String>, monitor: &Monitor) -> Result<Self> {
+        let encoded = table.map_columns(monitor, |dense| {
+            let has_gaps = dense.n_missing() > 0;
+            Ok(match dense.values {
+                DenseValues::Numeric(values, range) => (
+                    EncodedColumn::Numbers(fill_gaps(values, range)),
+                    vec![Encoding::Numbers],
+                    has_gaps,
+                ),
+                DenseValues::Categorical(categories) => {
+                    let mut encodings: Vec<_> =
+                        categories.levels().iter().cloned().map(Encoding::Level).collect();
+                    let gap = encodings.len() as u32;
+                    encodings.extend(has_gaps.then_some(Encoding::Missing));
+                    let fill = |&code| if code == MISSING { gap } else { code };
+                    let codes = categories.codes().iter().map(fill).collect();
+                    (
+                        EncodedColumn::Levels { codes, n_levels: encodings.len() },
+                        encodings,
+                        has_gaps,
+                    )
+                }
+            })
+        })?;
+        let (mut columns, mut features, mut gappy) = (Vec::new(), Vec::new(), Vec::new());
+        for (column, (values, encodings, has_gaps)) in encoded.into_iter().enumerate() {
+            columns.push(values);
+            features.extend(encodings.into_iter().map(|encoding| Feature { column, encoding }));
+            gappy.extend(has_gaps.then(|| table.name(column)));
+        }
+        if !gappy.is_empty() {
+            notes.push(format!(
+                "Filled missing values in {} with the median, or a level of their own; distances \
+                 use the columns that both rows have.",
+                text::list(&gappy)
+            ));
+        }
+        Ok(Self { columns, features, n_rows: table.n_rows() })
+    }
+
+    /// The column of Z at `index`, on `rows`.
+    pub fn feature(&self, index: usize, rows: &[usize]) -> Vec<f64> {
+        let column = self.features[index].column;
+        match &self.columns[column] {
+            EncodedColumn::Numbers(values) => gather(values, rows),
+            EncodedColumn::Levels { codes, .. } => {
+                let level = index - self.features.partition_point(|other| other.column < column);
+                rows.iter().map(|&row| f64::from(codes[row] as usize == level)).collect()
+            }
+        }
+    }
+}
+
+fn fill_gaps(values: &[f64], range: NumberRange) -> Vec<f64> {
+    if range.n_missing == 0 {
+        return values.to_vec();
+    }
+    let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    let ranks = [present.len().saturating_sub(1) / 2, present.len() / 2];
+    let middle = quantile::order_statistics(&mut present, &ranks);
+    let median = middle[0].midpoint(middle[1]);
+    values.iter().map(|&value| if value.is_nan() { median } else { value }).collect()
+}
+
+/// The values at `rows`.
+pub(crate) fn gather<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row]).collect()
+}
+
+/// How many of `codes` are at each level.
+pub(crate) fn count_levels(codes: impl IntoIterator<Item = u32>, n_levels: usize) -> Vec<usize> {
+    let mut counts = vec![0; n_levels];
+    codes.into_iter().for_each(|code| counts[code as usize] += 1);
+    counts
+}
+
+/// Moves values to a mean of 0 and a range of 1, where no square overflows or vanishes.
+/// Returns the former range; if that is 0, the values are left alone.
+pub(crate) fn centre(values: &mut [f64]) -> f64 {
+    let NumberRange { min, max, .. } = NumberRange::of(values);
+    if min < max {
+        values.iter_mut().for_each(|value| *value = (*value - min) / (max - min));
+        let mean = crate::Summary::mean(values);
+        values.iter_mut().for_each(|value| *value -= mean);
+    }
+    max - min
+}

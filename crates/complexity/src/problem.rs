@@ -1,0 +1,182 @@
+//! The rows and columns that the measures can use, and samples of them.
+
+use tabsight_base::random::{self, Stream};
+use tabsight_base::{
+    Categories, Column, Dataset, Error, Level, Monitor, NumberRange, Result, Screened, Table,
+    Target, Task, text,
+};
+
+/// A sample keeps this many rows of each class, so that every row has another of its own.
+const MIN_CLASS_ROWS: usize = 2;
+
+/// What a random stream is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Sample,
+    Ties,
+    NewPoints,
+    LinearPoints,
+    Shuffles,
+}
+
+pub(crate) struct Problem<'a> {
+    /// The usable rows of the columns that vary.
+    pub features: Table<'a>,
+    pub outcome: Outcome,
+    /// Each feature's position in the input.
+    pub input_columns: Vec<usize>,
+    input_rows: Option<Vec<usize>>,
+    seed: u64,
+    pub notes: Vec<String>,
+}
+
+pub(crate) enum Outcome {
+    Classes(Classes),
+    /// The target, scaled to [0, 1].
+    Values(Vec<f64>),
+}
+
+/// At least two classes of at least two rows. They are numbered in order of their first rows, so
+/// that no result depends on how the labels are spelt.
+pub(crate) struct Classes {
+    pub of_row: Vec<u32>,
+    pub members: Vec<Vec<usize>>,
+    pub levels: Vec<Level>,
+    /// The classes in the order of their levels, which is the order that users see.
+    pub by_level: Vec<usize>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        features: &Table<'a>,
+        target: &Column<'a>,
+        task: Task,
+        seed: u64,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let targets = Table::new(vec![target.clone()])?;
+        let mut dataset = Dataset::new(features, &targets, None, monitor)?;
+        let outcome = match dataset.target(task)? {
+            Target::Classes(labels) => {
+                Outcome::Classes(Classes::new(&drop_lone_rows(&mut dataset, labels)?))
+            }
+            Target::Values(values) => {
+                let NumberRange { min, max, .. } = NumberRange::of(&values);
+                Outcome::Values(values.iter().map(|value| (value - min) / (max - min)).collect())
+            }
+        };
+        let Dataset { features, rows, mut notes, .. } = dataset;
+        let input_columns = varying_columns(&features, &mut notes, monitor)?;
+        let features = features.select(&input_columns);
+        Ok(Self { features, outcome, input_columns, input_rows: rows, seed, notes })
+    }
+
+    pub fn task(&self) -> Task {
+        match self.outcome {
+            Outcome::Classes(_) => Task::Classification,
+            Outcome::Values(_) => Task::Regression,
+        }
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.features.n_rows()
+    }
+
+    pub fn input_row(&self, row: usize) -> usize {
+        self.input_rows.as_ref().map_or(row, |rows| rows[row])
+    }
+
+    pub fn stream(&self, purpose: Purpose, index: usize) -> Stream {
+        random::stream(self.seed, &[purpose as u64, index as u64])
+    }
+
+    /// All rows, ascending, or a sample of `size` with a note that `users` got only that.
+    pub fn sample(&self, size: usize, users: &str, notes: &mut Vec<String>) -> Vec<usize> {
+        let n_rows = self.n_rows();
+        let (strata, size, manner) = match &self.outcome {
+            Outcome::Classes(classes) => {
+                let least = MIN_CLASS_ROWS * classes.members.len();
+                (&classes.of_row, size.max(least), ", stratified by class")
+            }
+            Outcome::Values(_) => (&vec![0; n_rows], size, ""),
+        };
+        if size >= n_rows {
+            return (0..n_rows).collect();
+        }
+        let rng = &mut self.stream(Purpose::Sample, 0);
+        let rows = random::stratified_sample(strata, size, MIN_CLASS_ROWS, rng);
+        notes.push(format!(
+            "Computed {users} on a sample of {} of the {}{manner}; max_rows=None uses them all.",
+            text::grouped(rows.len()),
+            text::count(n_rows, "row"),
+        ));
+        rows
+    }
+}
+
+impl Classes {
+    fn new(labels: &Categories) -> Self {
+        let mut by_level = vec![usize::MAX; labels.levels().len()];
+        let (mut members, mut levels, mut of_row) = (Vec::new(), Vec::new(), Vec::new());
+        for (row, &code) in labels.codes().iter().enumerate() {
+            let class = &mut by_level[code as usize];
+            if *class == usize::MAX {
+                *class = members.len();
+                members.push(Vec::new());
+                levels.push(labels.levels()[code as usize].clone());
+            }
+            members[*class].push(row);
+            of_row.push(*class as u32);
+        }
+        Self { of_row, members, levels, by_level }
+    }
+}
+
+/// Leaves out the classes of one row, which has no neighbour of its own class and no spread.
+fn drop_lone_rows(dataset: &mut Dataset<'_, '_>, labels: Categories) -> Result<Categories> {
+    let classes = labels.levels().iter().zip(labels.counts());
+    let lone: Vec<String> =
+        classes.filter(|&(_, &count)| count == 1).map(|(level, _)| level.to_string()).collect();
+    if lone.is_empty() {
+        return Ok(labels);
+    }
+    if labels.levels().len() - lone.len() < 2 {
+        return Err(Error::data(format!(
+            "classification needs two classes with at least two rows each, but there is only one \
+             row of {}; if the target is a quantity, pass it as numbers with task=\"regression\"",
+            text::list(&lone)
+        )));
+    }
+    let has_company = |&row: &usize| labels.counts()[labels.codes()[row] as usize] > 1;
+    let rows: Vec<usize> = (0..labels.codes().len()).filter(has_company).collect();
+    dataset.keep_rows(&rows);
+    let classes = text::count(lone.len(), "class");
+    dataset.notes.push(format!("Left out {classes} with only one row: {}.", text::list(&lone)));
+    Ok(labels.take(&rows))
+}
+
+fn varying_columns(
+    features: &Table<'_>,
+    notes: &mut Vec<String>,
+    monitor: &Monitor,
+) -> Result<Vec<usize>> {
+    // One number and gaps is constant once the gaps are filled; one level and gaps is two levels.
+    let screened = features.screen(monitor, notes, |dense| {
+        Ok(dense.has_spread() || dense.column.categories().is_some())
+    })?;
+    let (mut varying, mut constant) = (Vec::new(), Vec::new());
+    for (index, column) in screened.into_iter().enumerate() {
+        match column {
+            Screened::Usable(true) => varying.push(index),
+            Screened::Usable(false) | Screened::Constant => constant.push(features.name(index)),
+            Screened::Identifier => {}
+        }
+    }
+    if !constant.is_empty() {
+        notes.push(format!("Left out {} as constant or empty.", text::list(&constant)));
+    }
+    if varying.is_empty() {
+        return Err(Error::data(format!("no feature column is left. {}", notes.join(" "))));
+    }
+    Ok(varying)
+}
