@@ -14,6 +14,13 @@ from tabsight._runtime import TableWarning
 # Which columns matter
 
 # How hard is it
+from tabsight._complexity import (
+    Complexity,
+    InstanceHardness,
+    complexity,
+    instance_hardness,
+    summarize,
+)
 
 # Which rules predict it
 
@@ -44,6 +51,11 @@ __all__ = [
     # Which columns matter
     #
     # How hard is it
+    "Complexity",
+    "InstanceHardness",
+    "complexity",
+    "instance_hardness",
+    "summarize",
     #
     # Which rules predict it
     #
