@@ -31,15 +31,17 @@ pub(crate) fn calendar(seconds: f64) -> Option<DateTime> {
 
 /// Seconds as a duration, without the stray nanoseconds that a binary fraction would show.
 pub(crate) fn exact_duration(seconds: f64) -> Option<SignedDuration> {
-    let micros = (seconds * 1e6).round();
-    match micros / 1e6 == seconds && micros.abs() < i64::MAX as f64 {
-        true => Some(SignedDuration::from_micros(micros as i64)),
-        false => SignedDuration::try_from_secs_f64(seconds).ok(),
+    let whole = seconds.floor();
+    let micros = ((seconds - whole) * 1e6).round();
+    if whole + micros / 1e6 != seconds {
+        return SignedDuration::try_from_secs_f64(seconds).ok();
     }
+    let whole = SignedDuration::try_from_secs_f64(whole).ok()?;
+    whole.checked_add(SignedDuration::from_micros(micros as i64))
 }
 
 fn duration(seconds: f64) -> Option<String> {
-    let length = exact_duration(seconds.abs())?;
+    let length = exact_duration(seconds)?.checked_mul(if seconds < 0.0 { -1 } else { 1 })?;
     let days = length.as_hours() / 24;
     let rest = length - SignedDuration::from_hours(24 * days);
     let sign = if seconds < 0.0 { "-" } else { "" };
@@ -50,7 +52,7 @@ fn duration(seconds: f64) -> Option<String> {
     })
 }
 
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     match value == 0.0 || (1e-5..1e16).contains(&value.abs()) {
         true => (value + 0.0).to_string(),
         false => format!("{value:e}"),

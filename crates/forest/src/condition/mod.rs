@@ -1,6 +1,6 @@
 //! One test on one column, and how it is printed.
 
-mod format;
+pub(crate) mod format;
 mod threshold;
 
 use std::fmt;

@@ -40,7 +40,8 @@ pub fn short_threshold(below: f64, above: f64, cut: f64, kind: Kind) -> f64 {
     let on_clock = || {
         let whole = CLOCK_STEPS.iter().map(|step| around(cut / step).map(|steps| steps * step));
         let parts = (1..=9).map(|digits| 10f64.powi(digits));
-        let parts = parts.map(|parts| around(cut * parts).map(|steps| steps / parts));
+        let second = cut.floor();
+        let parts = parts.map(|parts| around((cut - second) * parts).map(|n| second + n / parts));
         whole.chain(parts).find_map(|candidates| nearest(&candidates))
     };
     let found = match kind {

@@ -1,0 +1,232 @@
+//! Fitting a model: the stages in order.
+
+use tabsight_base::{Dataset, Error, Level, Monitor, Result, Screened, Table, Target, text};
+
+use crate::bins::{Binned, Scale};
+use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
+use crate::membership::Membership;
+use crate::outcome::{Labels, Outcome, take};
+use crate::selection::{Selected, select};
+use crate::trees::Forest;
+use crate::weights::{Weighted, weigh};
+use crate::{Aggregation, ClassWeight, Condition, Feature, Model, Options, Rule, Size};
+
+const AUTO_RULES: usize = 10;
+const AUTO_RULES_PER_CLASS: usize = 3;
+
+/// Fits SIRUS (Bénard, Biau, Da Veiga and Scornet, 2021) to the one column of `target`.
+///
+/// Rows with a missing target or a weight of 0 are left out, with a note. The result depends on
+/// `options.seed`, and not on the number of threads or the vector instructions in use.
+pub fn fit(
+    features: &Table<'_>,
+    target: &Table<'_>,
+    weights: Option<&[f64]>,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Model> {
+    Problem::new(features, target, weights, options, monitor)?.fit(options.size, monitor)
+}
+
+/// Checked input, with its columns binned.
+pub(crate) struct Problem<'t, 'a> {
+    pub dataset: Dataset<'t, 'a>,
+    pub outcome: Outcome,
+    /// Empty for regression.
+    classes: Vec<Level>,
+    /// The columns that can be split on.
+    pub columns: Vec<Binned>,
+    /// The positions of the columns that passed screening.
+    pub usable: Vec<usize>,
+    pub options: &'t Options,
+}
+
+impl<'t, 'a> Problem<'t, 'a> {
+    pub fn new(
+        features: &'t Table<'a>,
+        target: &'t Table<'a>,
+        weights: Option<&[f64]>,
+        options: &'t Options,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        options.check()?;
+        let n_columns = features.n_columns();
+        Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
+        let mut dataset = Dataset::new(features, target, weights, monitor)?;
+        options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
+        if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
+            return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
+        }
+        let (outcome, classes) = read_outcome(&mut dataset, options)?;
+
+        let screened = dataset.features.screen(monitor, &mut dataset.notes, |dense| {
+            Binned::new(dense.index, dense.column, dense.values, &outcome, options)
+        })?;
+        let columns: Vec<Binned> = screened.into_iter().filter_map(Screened::usable).collect();
+        dataset.notes.extend(binning_notes(&columns, options));
+        let usable = columns.iter().map(|column| column.index).collect();
+        let columns = columns.into_iter().filter(Binned::can_split).collect();
+        Ok(Self { dataset, outcome, classes, columns, usable, options })
+    }
+
+    pub fn fit(&self, size: Size, monitor: &Monitor) -> Result<Model> {
+        let Self { dataset, outcome, columns, options, .. } = self;
+        monitor.begin("growing trees", options.n_trees.unwrap_or(0));
+        let paths = Forest::new(columns, outcome, options, options.seed).grow(monitor, 1)?;
+        monitor.begin("weighting rules", 0);
+        let (p0, most) = match size {
+            Size::Auto => (0.0, AUTO_RULES.max(AUTO_RULES_PER_CLASS * self.classes.len())),
+            Size::Rules(n_rules) => (0.0, n_rules),
+            Size::Frequency(p0) => (p0, options.max_rules),
+        };
+        let selected = select(&paths, columns, p0, most, monitor)?;
+        let rows: Vec<usize> = (0..outcome.n_rows()).collect();
+        let (_, weighted) =
+            self.weigh(&selected, &rows, &[selected.len()], options.seed, monitor)?;
+        let Weighted { mean, outputs, mut combinations } = weighted;
+        let combination = combinations.swap_remove(0);
+
+        let mut notes = dataset.notes.clone();
+        if selected.is_empty() {
+            notes.push("No rule was found, so the model predicts the mean.".to_owned());
+        } else if !paths.is_settled {
+            notes.push(format!(
+                "The rules were still changing at the limit of {}; `n_trees` can ask for more.",
+                text::count(paths.n_trees, "tree")
+            ));
+        }
+        let (center, scale) = outcome.units();
+        let in_units =
+            |values: Vec<f64>| values.iter().map(|value| center + scale * value).collect();
+        let total_weight: f64 = combination.weights.iter().sum();
+        let intercept = combination.intercept.iter();
+        let rules = selected.into_iter().zip(outputs).zip(combination.weights);
+        let rules = rules.map(|((path, outputs), weight)| Rule {
+            conditions: path.conditions,
+            frequency: path.frequency,
+            then: in_units(outputs.then),
+            otherwise: in_units(outputs.otherwise),
+            support: outputs.support,
+            weight,
+        });
+        let model = Model {
+            target: dataset.targets.name(0).to_owned(),
+            classes: self.classes.clone(),
+            aggregation: if outcome.is_regression() {
+                Aggregation::Weighted
+            } else {
+                options.aggregation
+            },
+            features: self.features(),
+            intercept: intercept
+                .map(|value| scale * value + center * (1.0 - total_weight))
+                .collect(),
+            rules: rules.collect(),
+            mean: in_units(mean),
+            penalty: combination.penalty,
+            n_trees: paths.n_trees,
+            notes,
+            metadata: Default::default(),
+        };
+        match model.has_finite_scores() {
+            true => Ok(model),
+            false => Err(Error::column(&model.target, "is too large to add up; rescale it")),
+        }
+    }
+
+    /// Applies the `selected` rules to all rows, and fits their weights on `rows`.
+    pub fn weigh(
+        &self,
+        selected: &[Selected],
+        rows: &[usize],
+        sizes: &[usize],
+        seed: u64,
+        monitor: &Monitor,
+    ) -> Result<(Membership, Weighted)> {
+        let rules: Vec<&[Condition]> = selected.iter().map(|path| &path.conditions[..]).collect();
+        let membership = Membership::new(&rules, &self.dataset.features, monitor)?;
+        let aggregation = self.options.aggregation;
+        let weighted = weigh(&membership, rows, &self.outcome, aggregation, sizes, seed, monitor)?;
+        Ok((membership, weighted))
+    }
+
+    fn features(&self) -> Vec<Feature> {
+        let columns = self.dataset.features.columns().iter();
+        let mut features: Vec<Feature> = columns
+            .map(|column| Feature {
+                name: column.name().to_owned(),
+                kind: column.kind(),
+                cuts: Vec::new(),
+            })
+            .collect();
+        for column in &self.columns {
+            if let Scale::Numeric(cuts) = &column.scale {
+                features[column.index].cuts = cuts.iter().map(|cut| cut.threshold).collect();
+            }
+        }
+        features
+    }
+}
+
+/// The outcome and its classes. Takes the rows of classes with weight 0 out of `dataset`.
+fn read_outcome(dataset: &mut Dataset<'_, '_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
+    let classes = match dataset.target(options.task)? {
+        Target::Classes(classes) => classes,
+        Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
+            return Err(Error::data("class_weight applies to classification, not to regression"));
+        }
+        Target::Values(values) => {
+            return Ok((
+                Outcome::new(Labels::from_values(values), dataset.weights.take()),
+                Vec::new(),
+            ));
+        }
+    };
+    let n_classes = classes.levels().len();
+    let remedy = "use regression for a quantity, or merge rare classes";
+    Error::check_limit("the number of classes", n_classes, MAX_CLASSES, remedy)?;
+    if n_classes < 2 {
+        return Err(Error::data("the target has only one class; there is nothing to predict"));
+    }
+    let mut codes = classes.codes().to_vec();
+    dataset.weights = options.class_weight.apply(&classes, dataset.weights.take())?;
+    if let Some(weights) = dataset.weights.as_ref().filter(|weights| weights.contains(&0.0)) {
+        let rows: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] > 0.0).collect();
+        codes = take(&codes, &rows);
+        if codes.iter().all(|&class| class == codes[0]) {
+            return Err(Error::data("class_weight leaves fewer than two classes with any weight"));
+        }
+        let left_out = text::count(weights.len() - rows.len(), "row");
+        dataset.notes.push(format!("Left out {left_out} of class weight 0."));
+        dataset.keep_rows(&rows);
+    }
+    let labels = Labels::Classes { codes, n_classes };
+    Ok((Outcome::new(labels, dataset.weights.take()), classes.levels().to_vec()))
+}
+
+fn binning_notes(columns: &[Binned], options: &Options) -> Vec<String> {
+    let (mut noise, mut notes) = (Vec::new(), Vec::new());
+    for column in columns {
+        let given = options.cuts.iter().find(|(name, _)| *name == column.name);
+        match (&column.scale, given) {
+            (Scale::Categorical(bins), _) if bins.len() == 1 && bins[0].len() > 1 => {
+                noise.push(&column.name);
+            }
+            (Scale::Numeric(cuts), Some((name, given))) if cuts.len() < given.len() => {
+                notes.push(format!(
+                    "Left out {} of {name:?} that split no rows, or the same rows as another.",
+                    text::count(given.len() - cuts.len(), "cut")
+                ));
+            }
+            _ => {}
+        }
+    }
+    if !noise.is_empty() {
+        notes.push(format!(
+            "The levels of {} are in no rule: they are many, and differ in the target no more than \
+             by chance. A `discrete_limit` of at least their number turns this test off.",
+            text::list(&noise)
+        ));
+    }
+    notes
+}

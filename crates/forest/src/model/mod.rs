@@ -1,0 +1,232 @@
+//! A fitted model, and what it says about itself.
+
+mod evaluate;
+mod predict;
+mod saved;
+mod sql;
+
+use std::fmt;
+
+use tabsight_base::{Kind, Level, Task};
+
+pub use evaluate::{Interval, RuleEvaluation};
+pub use saved::FORMAT_VERSION;
+pub use sql::Dialect;
+
+use crate::outcome::output_width;
+use crate::{Aggregation, Condition};
+
+/// If all `conditions` hold, the output is `then`; if not, `otherwise`.
+///
+/// An output has one value for regression (the mean) and for two classes (the second's share), and
+/// a share per class for more.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// What a row must satisfy.
+    pub conditions: Vec<Condition>,
+    /// The share of the trees that have this path.
+    pub frequency: f64,
+    /// The mean outcome of the training rows inside the rule.
+    pub then: Vec<f64>,
+    /// The mean outcome of those outside.
+    pub otherwise: Vec<f64>,
+    /// The numbers of training rows inside and outside.
+    pub support: (usize, usize),
+    /// What the output is multiplied by; never negative.
+    pub weight: f64,
+}
+
+/// A column that a model was fitted on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feature {
+    /// The column's name.
+    pub name: String,
+    /// What its values mean.
+    pub kind: Kind,
+    /// The thresholds that the trees could choose from, ascending; none for a categorical column.
+    pub cuts: Vec<f64>,
+}
+
+/// A fitted SIRUS model, from [`fit`](crate::fit) or [`Model::from_json`].
+///
+/// A row's score is the intercept plus each rule's weight times its output. For a weighted
+/// classifier that is a log-odds; otherwise it is the prediction itself. Printing a model shows it
+/// whole.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) target: String,
+    pub(crate) classes: Vec<Level>,
+    pub(crate) aggregation: Aggregation,
+    pub(crate) features: Vec<Feature>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) intercept: Vec<f64>,
+    pub(crate) mean: Vec<f64>,
+    pub(crate) penalty: Option<f64>,
+    pub(crate) n_trees: usize,
+    /// What was left out or cut short.
+    pub notes: Vec<String>,
+    /// Anything that should be saved with the model. Predictions ignore it.
+    pub metadata: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Model {
+    /// The rules, the most frequent first, including those of weight 0.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The target's name.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// Classification or regression.
+    pub fn task(&self) -> Task {
+        if self.classes.is_empty() { Task::Regression } else { Task::Classification }
+    }
+
+    /// The classes, ascending; none for regression.
+    pub fn classes(&self) -> &[Level] {
+        &self.classes
+    }
+
+    /// How the rules are combined. Regression is always weighted.
+    pub fn aggregation(&self) -> Aggregation {
+        self.aggregation
+    }
+
+    /// Whether scores are log-odds, which the logistic or softmax function makes probabilities.
+    pub fn scores_are_log_odds(&self) -> bool {
+        !self.classes.is_empty() && self.aggregation == Aggregation::Weighted
+    }
+
+    /// The columns at fitting, in order.
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
+    /// The constant of each score.
+    pub fn intercept(&self) -> &[f64] {
+        &self.intercept
+    }
+
+    /// The mean outcome of all training rows.
+    pub fn mean(&self) -> &[f64] {
+        &self.mean
+    }
+
+    /// The penalty on the weights, unless they are a plain average. For regression it is a
+    /// multiple of the target's variance.
+    pub fn penalty(&self) -> Option<f64> {
+        self.penalty
+    }
+
+    /// The number of trees that were grown.
+    pub fn n_trees(&self) -> usize {
+        self.n_trees
+    }
+
+    /// Each feature's share of the model. A rule counts by the standard deviation of what it adds
+    /// to the training rows' scores, divided equally among its columns.
+    pub fn feature_importances(&self) -> Vec<f64> {
+        let mut importances = vec![0.0; self.features.len()];
+        for rule in &self.rules {
+            let (inside, outside) = (rule.support.0 as f64, rule.support.1 as f64);
+            let jumps =
+                (0..self.width()).map(|output| rule.adds(true, output) - rule.adds(false, output));
+            let spread = (inside * outside).sqrt() / (inside + outside).max(1.0);
+            let is_used = |&feature: &usize| {
+                rule.conditions.iter().any(|it| it.feature == self.features[feature].name)
+            };
+            let used: Vec<usize> = (0..self.features.len()).filter(is_used).collect();
+            let share = jumps.fold(0.0, f64::hypot) * spread / used.len() as f64;
+            used.iter().for_each(|&feature| importances[feature] += share);
+        }
+        let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        importances.iter().map(|importance| importance / total).collect()
+    }
+
+    /// Two lines: what the rules' outputs are, and how they make a prediction.
+    pub fn heading(&self, digits: usize) -> String {
+        let (target, mean) = (self.target.escape_debug(), rounded(&self.mean, digits));
+        let n_rules = tabsight_base::text::count(self.weighted_rules().count(), "rule");
+        let name = |class: &Level| class.to_string().escape_debug().to_string();
+        let names: Vec<String> = self.classes.iter().map(name).collect();
+        let (subject, score) = match &names[..] {
+            [] => (format!("the mean of {target}"), "prediction"),
+            [_, second] => (format!("the share of {target} = {second}"), "log-odds"),
+            _ => (format!("the shares of {target} = ({})", names.join(", ")), "softmax score"),
+        };
+        let score = if self.scores_are_log_odds() { score } else { "prediction" };
+        let intercept = rounded(&self.intercept, digits);
+        format!(
+            "{n_rules} for {subject}, which is {mean} overall\n\
+             {score} = {intercept} + sum of weight * (then or else)"
+        )
+    }
+
+    /// The number of scores per row.
+    pub(crate) fn width(&self) -> usize {
+        output_width(self.classes.len())
+    }
+
+    /// The rules that affect predictions.
+    pub(crate) fn weighted_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.weight > 0.0)
+    }
+
+    /// Whether no row's score, nor the difference of two, can overflow.
+    pub(crate) fn has_finite_scores(&self) -> bool {
+        let largest =
+            |rule: &Rule, output| rule.adds(true, output).abs() + rule.adds(false, output).abs();
+        let reach = |(output, intercept): (usize, &f64)| {
+            intercept.abs() + self.rules.iter().map(|rule| largest(rule, output)).sum::<f64>()
+        };
+        self.intercept.iter().enumerate().map(reach).sum::<f64>().is_finite()
+    }
+}
+
+impl Rule {
+    /// What the rule adds to the score of `output`, for a row inside it or outside.
+    pub(crate) fn adds(&self, inside: bool, output: usize) -> f64 {
+        self.weight * if inside { self.then[output] } else { self.otherwise[output] }
+    }
+}
+
+/// The precision, as in `{:.4}`, is the number of decimals; it is 3 by default.
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = formatter.precision().unwrap_or(3);
+        write!(
+            formatter,
+            "if {} then {} else {} (weight {})",
+            Condition::join(&self.conditions),
+            rounded(&self.then, digits),
+            rounded(&self.otherwise, digits),
+            rounded(&[self.weight], digits),
+        )
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = formatter.precision().unwrap_or(3);
+        formatter.write_str(&self.heading(digits))?;
+        self.weighted_rules().try_for_each(|rule| write!(formatter, "\n{rule:.digits$}"))?;
+        self.notes.iter().try_for_each(|note| write!(formatter, "\nNote: {note}"))
+    }
+}
+
+/// One value, or several in brackets. Small and very large values get an exponent.
+fn rounded(values: &[f64], digits: usize) -> String {
+    let digits = digits.min(17);
+    let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
+    let text = |value: &f64| match largest == 0.0 || (1e-2..1e12).contains(&largest) {
+        true => format!("{value:.digits$}"),
+        false => format!("{value:.digits$e}"),
+    };
+    match values {
+        [value] => text(value),
+        _ => format!("({})", values.iter().map(text).collect::<Vec<_>>().join(", ")),
+    }
+}

@@ -1,0 +1,122 @@
+//! Step 5: the most frequent paths that are linearly independent, as conditions.
+
+mod independence;
+
+use tabsight_base::{Level, Monitor, Result};
+
+use crate::bins::{Binned, Origin, Scale};
+use crate::trees::{PathCounts, Step};
+use crate::{Condition, Test};
+use independence::Span;
+
+/// A path that was selected.
+pub(crate) struct Selected {
+    pub conditions: Vec<Condition>,
+    pub frequency: f64,
+    pub identity: Identity,
+}
+
+/// What makes a rule the same rule in a model fitted on other rows: per column, by position.
+pub(crate) type Identity = Vec<(usize, Bounds)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Bounds {
+    Between(Option<Origin>, Option<Origin>),
+    Levels(Vec<Level>),
+    Missing,
+}
+
+/// The values of one column that a path lets through.
+#[derive(Clone, Debug)]
+struct Region {
+    column: usize,
+    bins: std::ops::Range<usize>,
+    missing: bool,
+}
+
+/// Up to `most` paths with a frequency above `p0`, the most frequent first.
+pub(crate) fn select(
+    paths: &PathCounts,
+    columns: &[Binned],
+    p0: f64,
+    most: usize,
+    monitor: &Monitor,
+) -> Result<Vec<Selected>> {
+    let mut span = Span::of_constant();
+    let mut selected = Vec::new();
+    for (path, frequency) in paths.by_frequency() {
+        if frequency <= p0 || selected.len() == most {
+            break;
+        }
+        monitor.check()?;
+        let regions = regions(path.steps(), paths, columns);
+        if span.extend(&regions, columns) {
+            let (mut conditions, mut identity) = (Vec::new(), Vec::new());
+            for region in &regions {
+                let column = &columns[region.column];
+                let (tests, bounds) = region.describe(column);
+                conditions.extend(tests.into_iter().map(|test| Condition {
+                    feature: column.name.clone(),
+                    kind: column.kind,
+                    test,
+                    missing: region.missing,
+                }));
+                identity.push((column.index, bounds));
+            }
+            selected.push(Selected { conditions, frequency, identity });
+        }
+    }
+    Ok(selected)
+}
+
+/// Intersects the steps on each column, which come together since paths are sorted.
+fn regions(
+    steps: impl Iterator<Item = Step>,
+    paths: &PathCounts,
+    columns: &[Binned],
+) -> Vec<Region> {
+    let mut regions: Vec<Region> = Vec::new();
+    for step in steps {
+        let binned = &columns[step.column];
+        let whole = Region {
+            column: step.column,
+            bins: 0..binned.n_present(),
+            missing: binned.has_missing,
+        };
+        let mut region = regions.pop_if(|last| last.column == step.column).unwrap_or(whole);
+        match step.goes_right {
+            true => region.bins.start = region.bins.start.max(step.cut),
+            false => region.bins.end = region.bins.end.min(step.cut),
+        }
+        region.missing &= paths.passes_missing(step);
+        regions.push(region);
+    }
+    regions
+}
+
+impl Region {
+    fn describe(&self, column: &Binned) -> (Vec<Test>, Bounds) {
+        if self.bins.is_empty() {
+            return (vec![Test::IsMissing], Bounds::Missing);
+        }
+        if self.bins.len() == column.n_present() {
+            return (vec![Test::IsNotMissing], Bounds::Between(None, None));
+        }
+        match &column.scale {
+            Scale::Numeric(cuts) => {
+                let lower = self.bins.start.checked_sub(1).map(|cut| cuts[cut]);
+                let upper = cuts.get(self.bins.end - 1);
+                let at_least = lower.map(|cut| Test::AtLeast(cut.threshold));
+                let below = upper.map(|cut| Test::Below(cut.threshold));
+                let bounds =
+                    Bounds::Between(lower.map(|cut| cut.origin), upper.map(|cut| cut.origin));
+                (at_least.into_iter().chain(below).collect(), bounds)
+            }
+            Scale::Categorical(bins) => {
+                let mut levels = bins[self.bins.clone()].concat();
+                levels.sort();
+                (vec![Test::In(levels.clone())], Bounds::Levels(levels))
+            }
+        }
+    }
+}
