@@ -23,6 +23,11 @@ from tabsight._complexity import (
 )
 
 # Which rules predict it
+if TYPE_CHECKING:
+    from tabsight._rules.cross_validation import SirusCV, sirus_cv
+    from tabsight._rules.estimators import SirusClassifier, SirusRegressor
+    from tabsight._rules.rules import Condition, Rule, Rules
+    from tabsight._rules.saved import load_rules
 
 # What makes these clusters
 
@@ -31,6 +36,14 @@ _ON_FIRST_USE: dict[str, str] = {
     # Which columns matter
     #
     # Which rules predict it
+    "Condition": "tabsight._rules.rules",
+    "Rule": "tabsight._rules.rules",
+    "Rules": "tabsight._rules.rules",
+    "SirusCV": "tabsight._rules.cross_validation",
+    "SirusClassifier": "tabsight._rules.estimators",
+    "SirusRegressor": "tabsight._rules.estimators",
+    "load_rules": "tabsight._rules.saved",
+    "sirus_cv": "tabsight._rules.cross_validation",
 }
 
 if not TYPE_CHECKING:
@@ -58,6 +71,14 @@ __all__ = [
     "summarize",
     #
     # Which rules predict it
+    "Condition",
+    "Rule",
+    "Rules",
+    "SirusCV",
+    "SirusClassifier",
+    "SirusRegressor",
+    "load_rules",
+    "sirus_cv",
     #
     # What makes these clusters
 ]

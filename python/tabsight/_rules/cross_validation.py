@@ -1,0 +1,260 @@
+"""Choosing the number of rules by cross-validation."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight import _core, _options
+from tabsight._result import Columns, Result
+from tabsight._rules import plots
+from tabsight._rules.estimators import SirusClassifier, SirusRegressor
+from tabsight._rules.options import crate_options
+from tabsight._table import (
+    MISSING,
+    Backend,
+    Dataset,
+    Factor,
+    Table,
+    check_paired,
+    make_frame,
+    open_table,
+    read_dataset,
+    read_vector,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLUMNS = ("p0", "n_rules", "stability", "error", "n_rules_se", "stability_se", "error_se")
+
+
+class SirusCV(Result):
+    """Error and stability against the number of rules.
+
+    Attributes
+    ----------
+    task : {"classification", "regression"}
+    p0_pred : float
+        The largest p0 whose error is within two standard errors of the least.
+    p0_stab : float
+        The p0 that best trades error against a stability of 0.9.
+    best_estimator : SirusClassifier or SirusRegressor
+        Fitted on all rows, at `p0_pred` for classification and `p0_stab` for regression.
+    notes : list of str
+    """
+
+    def __init__(
+        self,
+        table: NDArray[np.float64],
+        p0_pred: float,
+        p0_stab: float,
+        best_estimator: SirusClassifier | SirusRegressor,
+        notes: list[str],
+        backend: Backend,
+    ) -> None:
+        self.task = best_estimator._task
+        self.p0_pred, self.p0_stab = p0_pred, p0_stab
+        self.best_estimator = best_estimator
+        self.notes = notes
+        self._columns = dict(zip(_COLUMNS, table.T, strict=True))
+        self._backend = backend
+
+    def to_frame(self) -> Any:
+        """Return a row per p0: the means over repeats, and their standard errors.
+
+        The columns are ``p0``, ``n_rules``, ``stability``, ``error``, ``n_rules_se``,
+        ``stability_se`` and ``error_se``.
+        """
+        return make_frame(self._columns, self._backend)
+
+    def plot(self, criterion: Literal["pred", "stab"] | None = None, max_rules: int = 25) -> Figure:
+        """Draw error and stability against the number of rules, with two standard errors.
+
+        Parameters
+        ----------
+        criterion : {"pred", "stab"}, optional
+            Which choice of p0 to mark; by default that of `best_estimator`.
+        max_rules : int
+            Where the axis ends.
+        """
+        default = "pred" if self.task == "classification" else "stab"
+        chosen = _options.choice("criterion", criterion, (None, "pred", "stab")) or default
+        limit = _options.integer("max_rules", max_rules)
+        name = f"p0_{chosen}"
+        return plots.plot_cv(self._columns, self._row_of(name), name, self._error_name(), limit)
+
+    def _row_of(self, name: str) -> int:
+        return int(np.argmin(np.abs(self._columns["p0"] - getattr(self, name))))
+
+    def _error_name(self) -> str:
+        return "1 - AUC" if self.task == "classification" else "unexplained variance"
+
+    def _heading(self) -> str:
+        return (
+            f"Cross-validated rules: p0_pred = {self.p0_pred:.3g}, p0_stab = {self.p0_stab:.3g}; "
+            f"error is {self._error_name()}"
+        )
+
+    def _summary(self) -> Columns:
+        counts = self._columns["n_rules"]
+        chosen = {name: self._row_of(name) for name in ("p0_pred", "p0_stab")}
+        wanted = np.unique(np.linspace(1, max(counts.max(), 1), 13).round())
+        rows = sorted({*np.abs(counts - wanted[:, np.newaxis]).argmin(axis=1), *chosen.values()})
+        shown = {name: self._columns[name][rows] for name in (*_COLUMNS[:4], "error_se")}
+        marks = [", ".join(name for name, at in chosen.items() if at == row) for row in rows]
+        return {**shown, "choice": marks}
+
+
+def sirus_cv(
+    X: Any,
+    y: Any,
+    *,
+    task: Literal["auto", "classification", "regression"] = "auto",
+    n_folds: int = 10,
+    n_repeats: int = 10,
+    max_rules: int = 25,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    **options: Any,
+) -> SirusCV:
+    """Choose the number of rules by cross-validation, and fit the model.
+
+    One forest per fold serves 500 values of ``p0``, the frequency that a rule must exceed.
+
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_columns)
+    y : str or vector
+        The target, or its column in `X`. Rows where it is missing are left out.
+    task : {"auto", "classification", "regression"}
+        "auto" is classification for text, booleans and a few whole numbers.
+    n_folds, n_repeats : int
+        The folds are random, and stratified by class unless there are `groups`.
+    max_rules : int
+        The most rules to try.
+    cv : int, splitter or iterable of (train, test), optional
+        As in scikit-learn. A number replaces `n_folds`; anything else also replaces `n_repeats`.
+    groups : str or vector, optional
+        Rows of one group stay in one fold. A column named here is no feature.
+    sample_weight : str or vector, optional
+    **options
+        Any other parameter of `SirusClassifier` or `SirusRegressor`, but ``n_rules`` and ``p0``.
+
+    Returns
+    -------
+    SirusCV
+
+    Examples
+    --------
+    >>> import tabsight as ts
+    >>> from sklearn.datasets import load_diabetes
+    >>> cv = ts.sirus_cv(*load_diabetes(return_X_y=True), n_repeats=2, n_trees=1000)
+    >>> cv.to_frame().columns[:4]
+    ['p0', 'n_rules', 'stability', 'error']
+    >>> cv.best_estimator.p0 == cv.p0_stab
+    True
+    """
+    _options.choice("task", task, ("auto", "classification", "regression"))
+    valid = SirusClassifier().get_params().keys() - {"n_rules", "p0"}
+    if unknown := sorted(options.keys() - valid):
+        raise TypeError(
+            f"sirus_cv has no option {unknown[0]!r}; it takes {', '.join(sorted(valid))}"
+        )
+    template = SirusClassifier(max_rules=max_rules, **options)
+    runtime, seed = template._runtime(), _options.seed(template.random_state)
+    groups_are_named = isinstance(groups, str | int)
+    exclude = _options.names(template.exclude)
+    dataset = read_dataset(
+        X,
+        y,
+        sample_weight=sample_weight,
+        categorical=template.categorical,
+        exclude=exclude,
+        target_as_classes=task == "classification",
+        sample_rows=template.sample_rows,
+        seed=seed,
+        runtime=runtime,
+    )
+    codes = None if groups is None else _group_codes(dataset, groups, groups_are_named)
+    if groups_are_named:
+        source, kept = dataset.source, [it for it in dataset.features.labels if it != groups]
+        declared = source.positions(_options.names(template.categorical))
+        dataset.features = source.read(source.positions(kept), declared)
+    folds: Any
+    if cv is None or isinstance(cv, Integral):
+        n_folds = _options.integer("n_folds", n_folds if cv is None else cv, minimum=2)
+        folds = (n_folds, _options.integer("n_repeats", n_repeats), codes)
+    else:
+        folds = _given_folds(cv, dataset, codes)
+
+    params = template.get_params()
+    model, p0_pred, p0_stab, repeats, rows = _core.cross_validate_rules(
+        dataset.features,
+        dataset.targets,
+        dataset.weights,
+        crate_options(params, task, dataset, seed),
+        folds,
+        runtime,
+    )
+    if groups_are_named:
+        params["exclude"] = [*exclude, groups]
+    best: SirusClassifier | SirusRegressor
+    if model.classes:
+        best = SirusClassifier(**params | {"p0": p0_pred})
+    else:
+        del params["aggregation"], params["class_weight"]
+        best = SirusRegressor(**params | {"p0": p0_stab})
+    notes = list(best._adopt_fitted(model, dataset, y).notes_)
+    if repeats == 1:
+        notes.append("One repeat gives no standard errors, so p0_pred has the least error.")
+    return SirusCV(np.array(rows), p0_pred, p0_stab, best, notes, dataset.features.backend)
+
+
+def _group_codes(dataset: Dataset, groups: Any, is_name: bool) -> NDArray[np.uint32]:
+    source = dataset.source
+    if is_name:
+        column = source.positions([groups])
+        table = source.read(column, column)
+    else:
+        given = open_table(groups, vector_name="groups")
+        check_paired(source, given, "groups")
+        table = read_vector(given, "groups", categorical=True)
+    codes = _ranks(table)
+    if n_missing := np.count_nonzero(codes == MISSING):
+        raise ValueError(f"groups is missing in {n_missing:,} row(s); give each row a group")
+    return codes
+
+
+def _ranks(table: Table) -> NDArray[Any]:
+    """A one-column table's numbers, or its codes with equal levels joined and NaN as missing."""
+    values = table.column(0)
+    if not isinstance(values, Factor):
+        return values
+    present = {level for level in values.levels if level == level}
+    ordered = sorted(present, key=lambda level: (isinstance(level, str), level))
+    rank = {level: at for at, level in enumerate(ordered)}
+    ranks = np.array([*(rank.get(level, MISSING) for level in values.levels), MISSING], np.uint32)
+    return ranks[np.minimum(values.codes, len(values.levels))]
+
+
+def _given_folds(cv: Any, dataset: Dataset, groups: Any) -> list[tuple[Any, Any]]:
+    if dataset.notes:
+        raise ValueError("cv cannot divide a sample of a lazy table; use n_folds, or collect it")
+    rows = np.arange(dataset.features.n_rows, dtype=np.uintp)
+    expected = "a number of folds, a scikit-learn splitter, or pairs of training and test rows"
+    if hasattr(cv, "get_n_splits"):
+        target = np.nan_to_num(_ranks(dataset.targets))
+        cv = cv.split(rows[:, np.newaxis], target, groups)
+    elif groups is not None:
+        raise ValueError("groups cannot change folds that cv lists; give one of them")
+    elif isinstance(cv, str) or not hasattr(cv, "__iter__"):
+        raise TypeError(_options.invalid("cv", cv, expected))
+    try:
+        return [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]
+    except (IndexError, TypeError) as error:
+        raise ValueError(f"cv is not valid: expected {expected} ({error})") from None

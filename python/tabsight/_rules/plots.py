@@ -1,0 +1,137 @@
+"""The plots of rules and of their cross-validation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight import _core, _plotting
+from tabsight._plotting import BLUE, FONT_SIZE, GREY, LIGHT_GREY, ORANGE, label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from tabsight._rules.rules import Rule
+
+_CONDITION_LENGTH = 46
+_LINE_HEIGHT = 0.15
+_LEGEND_CLASSES = 20
+
+
+def plot_rules(
+    rules: Sequence[Rule], model: _core.RuleModel, max_rules: int | None, ax: Axes | None
+) -> Axes:
+    """Draw a row per rule, with its rows and weight on the right."""
+    shown, classes = rules[:max_rules], model.classes
+    n_lines = max((len(rule.conditions) for rule in shown), default=1)
+    height = 1.6 + (0.14 + _LINE_HEIGHT * n_lines) * max(len(shown), 2)
+    ax = _plotting.axes(ax, width=_plotting.WIDTH + 1.5, height=height)
+    target = label(model.target)
+    if len(classes) > 2:
+        xlabel = f"share of each {target} inside the rule"
+        _draw_shares(ax, shown, classes)
+    else:
+        xlabel = f"share of {target} = {label(classes[1])}" if classes else f"mean of {target}"
+        _draw_outputs(ax, shown, model.mean[0])
+    title = f"Rules for {target}" if rules else f"No rules for {target}"
+    if len(shown) < len(rules):
+        title += f" (the first {len(shown)} of {len(rules)})"
+    _plotting.style(ax, title=title, xlabel=xlabel, grid="x")
+    _plotting.label_rows(ax, [""] * len(shown))
+    ax.set_yticks(range(len(shown)), list(map(_rule_label, shown)))
+
+    ax.annotate("rows", (1, 1), (42, 2), **_MARGIN_TEXT, xycoords="axes fraction", va="bottom")
+    ax.annotate("weight", (1, 1), (82, 2), **_MARGIN_TEXT, xycoords="axes fraction", va="bottom")
+    for row, rule in enumerate(shown):
+        for text, offset in ((f"{rule.support[0]:,}", 42), (f"{rule.weight:.3g}", 82)):
+            place = ("axes fraction", "data")
+            ax.annotate(text, (1, row), (offset, 0), **_MARGIN_TEXT, xycoords=place, va="center")
+    return ax
+
+
+_MARGIN_TEXT: dict[str, Any] = {
+    "textcoords": "offset points",
+    "ha": "right",
+    "fontsize": FONT_SIZE,
+    "color": GREY,
+}
+
+
+def _rule_label(rule: Rule) -> str:
+    several = len(rule.conditions) > 1
+    texts = (
+        f"({part})" if several and part.missing and part.op != "is missing" else part
+        for part in rule.conditions
+    )
+    return "\nand ".join(label(text, _CONDITION_LENGTH) for text in texts)
+
+
+def _legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
+    from matplotlib.transforms import offset_copy
+
+    below = offset_copy(ax.transAxes, ax.get_figure(), y=-30, units="points")  # type: ignore[arg-type]
+    _plotting.legend(
+        ax,
+        handles,
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below,
+        ncols=min(len(names), 4),
+    )
+
+
+def _draw_outputs(ax: Axes, rules: Sequence[Rule], mean: float) -> None:
+    rows = np.arange(len(rules))
+    then = np.array([rule.then for rule in rules])
+    otherwise = np.array([rule.otherwise for rule in rules])
+    overall = ax.axvline(mean, color=GREY, linestyle="--", linewidth=0.9)
+    ax.hlines(rows, otherwise, then, color=LIGHT_GREY, linewidth=3)
+    outside = ax.scatter(otherwise, rows, facecolor="white", edgecolor=GREY, zorder=3)
+    inside = ax.scatter(then, rows, color=BLUE, zorder=3)
+    _legend_below(ax, [inside, outside, overall], ["rule holds", "otherwise", "all rows"])
+
+
+def _draw_shares(ax: Axes, rules: Sequence[Rule], classes: Sequence[object]) -> None:
+    shares = np.reshape([rule.then for rule in rules], (len(rules), len(classes)))
+    starts = shares.cumsum(axis=1) - shares
+    bars = [
+        ax.barh(range(len(rules)), shares[:, at], left=starts[:, at], height=0.65, color=color)
+        for at, color in enumerate(_plotting.colors(len(classes)))
+    ]
+    ax.set_xlim(0, 1)
+    step = -(-len(classes) // _LEGEND_CLASSES)
+    if rules:
+        _legend_below(ax, bars[::step], classes[::step])
+
+
+def plot_cv(
+    columns: Mapping[str, NDArray[np.float64]], chosen: int, name: str, error: str, max_rules: int
+) -> Figure:
+    """Draw error and stability side by side, and mark the row `chosen` as `name`."""
+    from matplotlib.ticker import MaxNLocator
+
+    figure = _plotting.new_figure(width=_plotting.WIDTH + 1, height=3.4)
+    counts = columns["n_rules"]
+    rows = np.flatnonzero(counts <= max_rules)
+    rows = rows[np.argsort(counts[rows], kind="stable")]
+    panels = (("error", error), ("stability", "share of rules that two folds have in common"))
+    for ax, (measure, ylabel) in zip(figure.subplots(1, 2), panels, strict=True):
+        values, reach = columns[measure][rows], 2 * np.nan_to_num(columns[f"{measure}_se"][rows])
+        ax.fill_between(counts[rows], values - reach, values + reach, color=BLUE, alpha=0.2, lw=0)
+        ax.plot(counts[rows], values, color=BLUE)
+        mark = ax.scatter(counts[chosen], columns[measure][chosen], color=ORANGE, zorder=3)
+        ax.set_xlim(0, min(max_rules, counts.max()) + 0.5)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        _plotting.style(
+            ax, title=measure.capitalize(), xlabel="number of rules", ylabel=ylabel, grid="both"
+        )
+        if measure == "error":
+            _plotting.legend(ax, [mark], [f"{name}: {counts[chosen]:.1f} rules"], loc="upper right")
+        else:
+            ax.set_ylim(0, 1.03)
+    return figure
