@@ -12,6 +12,19 @@ from tabsight._core import __version__
 from tabsight._runtime import TableWarning
 
 # Which columns matter
+from tabsight._ranking import (
+    Discretization,
+    Ranking,
+    discretize,
+    entropy,
+    entropy_from_counts,
+    mutual_information,
+    mutual_information_matrix,
+    rank_features,
+)
+
+if TYPE_CHECKING:
+    from tabsight._ranking.selector import MutualInfoSelector
 
 # How hard is it
 from tabsight._complexity import (
@@ -34,6 +47,7 @@ if TYPE_CHECKING:
 # Names that need scikit-learn, which is slow to import, and the modules that hold them.
 _ON_FIRST_USE: dict[str, str] = {
     # Which columns matter
+    "MutualInfoSelector": "tabsight._ranking.selector",
     #
     # Which rules predict it
     "Condition": "tabsight._rules.rules",
@@ -62,6 +76,15 @@ __all__ = [
     "__version__",
     "datasets",
     # Which columns matter
+    "Discretization",
+    "MutualInfoSelector",
+    "Ranking",
+    "discretize",
+    "entropy",
+    "entropy_from_counts",
+    "mutual_information",
+    "mutual_information_matrix",
+    "rank_features",
     #
     # How hard is it
     "Complexity",

@@ -39,14 +39,17 @@ def read_training_data(estimator: Any, X: Any, y: Any, **options: Any) -> Datase
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     dataset = read_dataset(X, y, **options)
     _refuse_missing(dataset.targets)
+    record_input(estimator, dataset.source, input_labels(dataset, y))
+    return dataset
 
-    labels = input_labels(dataset, y)
+
+def record_input(estimator: Any, source: Source, labels: list[Hashable]) -> None:
+    """Set ``n_features_in_`` and ``feature_names_in_``."""
     estimator.n_features_in_ = len(labels)
-    if dataset.source.has_names and all(isinstance(label, str) for label in labels):
+    if source.has_names and all(isinstance(label, str) for label in labels):
         estimator.feature_names_in_ = np.array(labels, dtype=object)
     elif hasattr(estimator, "feature_names_in_"):
         del estimator.feature_names_in_
-    return dataset
 
 
 def input_labels(dataset: Dataset, y: Any) -> list[Hashable]:

@@ -129,7 +129,7 @@ def _count(
 ) -> tuple[list[int], list[Counter[Stratum]] | None]:
     """Each piece's length, and its rows per class unless `by` has too many values for classes."""
     if isinstance(column, pl.LazyFrame):
-        counted = [_tally(piece, by) for piece in _pieces(column, "counting rows", runtime)]
+        counted = [_tally(piece, by) for piece in pieces(column, "counting rows", runtime)]
     else:
         counted = _on_partitions(column, _tally, [(by,)] * column.npartitions)
     lengths = [length for length, _ in counted]
@@ -179,7 +179,7 @@ def _take(
     passed: Counter[Stratum] = Counter()
     if isinstance(data, pl.LazyFrame):
         picks = []
-        for piece in _pieces(data, "sampling rows", runtime):
+        for piece in pieces(data, "sampling rows", runtime):
             picks.append(_pick(piece, by, chosen, passed))
             passed = passed + picks[-1][2]
     else:
@@ -222,7 +222,8 @@ def _between(ordinals: Rows, start: int, count: int) -> Rows:
     return ordinals[first:last] - start
 
 
-def _pieces(data: pl.LazyFrame, label: str, runtime: Runtime) -> Iterable[pl.DataFrame]:
+def pieces(data: pl.LazyFrame, label: str, runtime: Runtime) -> Iterable[pl.DataFrame]:
+    """Read a lazy frame a piece at a time, showing progress."""
     rows = max(1000, min(1 << 20, _PIECE_CELLS // len(data.collect_schema())))
     return runtime.track(label, data.collect_batches(chunk_size=rows))
 

@@ -1,0 +1,118 @@
+//! Rows into bins whose edges are known.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use tabsight_base::{Categories, Dense, DenseValues, Error, Level, Result, simd::Level as Isa};
+
+use super::{Binning, Scale};
+use crate::codes::{CodeValues, Codes};
+
+/// Up to here, comparing vectors of values with every edge beats a binary search.
+const MAX_COMPARED_EDGES: usize = 128;
+
+impl Binning {
+    /// The codes of `column`, which is the column that the bins were chosen for or a piece of it.
+    pub(crate) fn assign(&self, column: Dense<'_>) -> Result<Codes> {
+        let n_levels = self.n_levels();
+        let codes = match (&self.scale, column.values) {
+            _ if column.n_missing() > 0 && !self.has_missing => None,
+            // A piece without any value may come as either kind.
+            _ if column.n_missing() == column.column.len() => {
+                Some(Codes::new(n_levels, (0..column.n_missing()).map(|_| n_levels as u32 - 1)))
+            }
+            (Scale::Edges(edges), DenseValues::Numeric(values, _)) if edges.len() > 1 => {
+                let inner = &edges[1..edges.len() - 1];
+                Some(bin(tabsight_base::simd::level(), values, inner, n_levels))
+            }
+            (Scale::Levels(levels), DenseValues::Categorical(own)) => recode(own, levels, n_levels),
+            _ => None,
+        };
+        let problem = "changed between two readings of the table; make its source repeatable";
+        codes.ok_or_else(|| Error::column(column.column.name(), problem))
+    }
+}
+
+/// `None` if a level is not among `levels`.
+fn recode(own: &Categories, levels: &[Level], n_levels: usize) -> Option<Codes> {
+    let last = n_levels as u32 - 1;
+    if own.levels() == levels {
+        return Some(Codes::new(n_levels, own.codes().iter().map(|&code| code.min(last))));
+    }
+    let position = |level| levels.binary_search(level).ok().map(|at| at as u32);
+    let shared: Vec<u32> = own.levels().iter().map(position).collect::<Option<_>>()?;
+    let code = |&code: &u32| shared.get(code as usize).copied().unwrap_or(last);
+    Some(Codes::new(n_levels, own.codes().iter().map(code)))
+}
+
+/// The number of `edges` below each value; NaN gets the last code.
+fn bin(isa: Isa, values: &[f64], edges: &[f64], n_levels: usize) -> Codes {
+    let last = n_levels as u32 - 1;
+    if edges.len() <= MAX_COMPARED_EDGES {
+        let codes = dispatch!(isa, simd => compare_with_all(simd, values, edges, last as u8));
+        return Codes { n_levels, values: CodeValues::Bytes(codes) };
+    }
+    let search = |value: &f64| match value.is_nan() {
+        true => last,
+        false => edges.partition_point(|edge| edge < value) as u32,
+    };
+    Codes::new(n_levels, values.iter().map(search))
+}
+
+#[simd]
+fn compare_with_all<S: Simd>(simd: S, values: &[f64], edges: &[f64], missing: u8) -> Vec<u8> {
+    let step = S::u8s::LEN;
+    let mut codes = Vec::with_capacity(values.len() + step);
+    let mut padded = [0.0; 64];
+    for mut block in values.chunks(step) {
+        if block.len() < step {
+            padded[..block.len()].copy_from_slice(block);
+            block = &padded[..step];
+        }
+        let lanes = S::f64s::LEN;
+        let mut parts = [S::f64s::splat(simd, 0.0); 8];
+        let mut below = [S::u64s::splat(simd, 0); 8];
+        for (index, part) in parts.iter_mut().enumerate() {
+            *part = S::f64s::from_slice(simd, &block[index * lanes..][..lanes]);
+        }
+        for &edge in edges {
+            for (count, part) in below.iter_mut().zip(parts) {
+                *count = part.simd_gt(edge).select(*count + 1, *count);
+            }
+        }
+        for (count, part) in below.iter_mut().zip(parts) {
+            *count = part.is_nan().select(S::u64s::splat(simd, missing.into()), *count);
+        }
+        let [a, b, c, d, e, f, g, h] = below;
+        let bytes = a.narrow(b).narrow(c.narrow(d)).narrow(e.narrow(f).narrow(g.narrow(h)));
+        codes.extend_from_slice(bytes.as_slice());
+    }
+    codes.truncate(values.len());
+    codes
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn every_instruction_set_counts_the_edges_below(
+            halves in prop::collection::vec(prop::option::of(-20..600), 0..200),
+            n_edges in prop_oneof![0..20_usize, 120..300_usize],
+        ) {
+            let values: Vec<f64> =
+                halves.iter().map(|half| half.map_or(f64::NAN, |h| f64::from(h) / 2.0)).collect();
+            let edges: Vec<f64> = (0..n_edges).map(|edge| edge as f64).collect();
+            let naive = values.iter().map(|value| match value.is_nan() {
+                true => n_edges as u32 + 1,
+                false => edges.iter().filter(|&edge| edge < value).count() as u32,
+            });
+            let expected = Codes::new(n_edges + 2, naive);
+            for (_, isa) in tabsight_base::simd::levels() {
+                prop_assert_eq!(&bin(isa, &values, &edges, n_edges + 2), &expected);
+            }
+        }
+    }
+}

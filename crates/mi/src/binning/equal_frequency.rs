@@ -1,0 +1,94 @@
+//! The `auto` rule: bins of equal frequency that respect ties.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use tabsight_base::simd::level;
+
+use super::select::Quantiles;
+use super::{Sample, cube_root_up};
+
+pub(crate) const MAX_AUTO_BINS: usize = 16;
+/// A whole-number target keeps up to this many values as classes,
+const MAX_TARGET_CLASSES: usize = 100;
+/// if it has at least this many rows for each.
+const ROWS_PER_TARGET_CLASS: usize = 20;
+
+/// The inner edges of a column that varies. Each is a value of the column.
+pub(super) fn edges(sample: Sample<'_>, is_target: bool) -> Vec<f64> {
+    let n_bins = cube_root_up(sample.n_present).clamp(2, MAX_AUTO_BINS);
+    let n_classes = MAX_TARGET_CLASSES.min(sample.n_present / ROWS_PER_TARGET_CLASS);
+    let most = if is_target { n_bins.max(n_classes) } else { n_bins };
+    let values = sample.distinct.unwrap_or(sample.values);
+    let distinct = dispatch!(level(), simd => few_distinct(simd, values, most))
+        .filter(|found| found.len() <= n_bins || found.iter().all(|value| value.fract() == 0.0));
+    let mut edges = distinct.unwrap_or_else(|| cut_at_quantiles(sample, n_bins));
+    edges.retain(|edge| (sample.range.min..sample.range.max).contains(edge));
+    edges.sort_unstable_by(f64::total_cmp);
+    edges.dedup();
+    if edges.is_empty() {
+        // Only a sample can miss every value below the maximum.
+        edges.push(sample.range.min);
+    }
+    edges
+}
+
+/// The distinct values, unless there are more than this rule ever keeps.
+pub(crate) fn distinct_to_keep(values: &[f64]) -> Option<Vec<f64>> {
+    dispatch!(level(), simd => few_distinct(simd, values, MAX_TARGET_CLASSES))
+}
+
+fn cut_at_quantiles(sample: Sample<'_>, n_bins: usize) -> Vec<f64> {
+    let quantiles = Quantiles::new(sample.values, sample.weights);
+    let (total, n_bins) = (u128::from(quantiles.total()), n_bins as u128);
+    let rank = |edge: u128| ((edge * total).div_ceil(n_bins) as u64).checked_sub(1);
+    let ranks: Vec<u64> = (1..n_bins).filter_map(rank).collect();
+    let mut edges = Vec::new();
+    for equal in quantiles.at(&ranks).chunk_by(|a, b| a == b) {
+        edges.push(equal[0]);
+        // A value that fills a bin by itself is not mixed with smaller ones.
+        if equal[0] > sample.range.min && (equal.len() > 1 || equal[0] == sample.range.max) {
+            edges.push(dispatch!(level(), simd => largest_below(simd, sample.values, equal[0])));
+        }
+    }
+    edges
+}
+
+/// The distinct values, unless there are over `most`.
+#[simd]
+fn few_distinct<S: Simd>(simd: S, values: &[f64], most: usize) -> Option<Vec<f64>> {
+    let mut found: Vec<f64> = Vec::new();
+    for block in values.chunks(S::f64s::LEN) {
+        if block.len() == S::f64s::LEN {
+            let block = S::f64s::from_slice(simd, block);
+            let mut known = block.is_nan();
+            for &value in &found {
+                known |= block.simd_eq(value);
+            }
+            if known.all_true() {
+                continue;
+            }
+        }
+        for value in block {
+            if !value.is_nan() && !found.contains(value) {
+                found.push(*value);
+            }
+        }
+        if found.len() > most {
+            return None;
+        }
+    }
+    Some(found)
+}
+
+#[simd]
+fn largest_below<S: Simd>(simd: S, values: &[f64], bound: f64) -> f64 {
+    let none = S::f64s::splat(simd, f64::NEG_INFINITY);
+    let blocks = values.chunks_exact(S::f64s::LEN);
+    let rest = blocks.remainder().iter().filter(|&&value| value < bound);
+    let mut largest = none;
+    for block in blocks {
+        let block = S::f64s::from_slice(simd, block);
+        largest = largest.max(block.simd_lt(bound).select(block, none));
+    }
+    rest.fold(largest.reduce_max(), |largest, &value| largest.max(value))
+}

@@ -1,0 +1,134 @@
+//! Exact weighted order statistics in two cheap passes.
+//!
+//! The first counts the values in buckets that widen away from the middle of the data, so that heavy
+//! tails do no harm. The second sorts only the buckets that hold a wanted rank.
+
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
+/// The buckets reach 2 to this power times the data's spread on either side of its middle.
+const OCTAVES: u64 = 8;
+/// Values read to guess the middle and the spread.
+const PROBES: usize = 15;
+
+pub(super) struct Quantiles<'a> {
+    values: &'a [f64],
+    weights: Option<&'a [u64]>,
+    buckets: Vec<u16>,
+    /// The weight in all earlier buckets. The last bucket holds the missing values.
+    before: Vec<u64>,
+}
+
+impl<'a> Quantiles<'a> {
+    pub fn new(values: &'a [f64], weights: Option<&'a [u64]>) -> Self {
+        let octave_bits = (values.len() / 32).clamp(4, 256).ilog2();
+        let (middle, spread) = probe(values);
+        let buckets = dispatch!(tabsight_base::simd::level(), simd => {
+            to_buckets(simd, values, middle, spread, octave_bits)
+        });
+        let mut before = vec![0; 2 * (OCTAVES << octave_bits) as usize + 2];
+        match weights {
+            None => buckets.iter().for_each(|&bucket| before[usize::from(bucket)] += 1),
+            Some(all) => buckets.iter().zip(all).for_each(|(&b, w)| before[usize::from(b)] += w),
+        }
+        before.iter_mut().fold(0, |sum, slot| sum + std::mem::replace(slot, sum));
+        Self { values, weights, buckets, before }
+    }
+
+    /// The weight of the values that are present.
+    pub fn total(&self) -> u64 {
+        self.before[self.before.len() - 1]
+    }
+
+    /// The values at the zero-based `ranks` (fewer than 255, each below the total), were each value
+    /// repeated as often as its weight says.
+    pub fn at(&self, ranks: &[u64]) -> Vec<f64> {
+        const UNWANTED: u8 = u8::MAX;
+        let bucket_of = |rank: u64| self.before.partition_point(|&sum| sum <= rank) - 1;
+        let mut lists = vec![UNWANTED; self.before.len()];
+        for (list, &rank) in ranks.iter().enumerate() {
+            lists[bucket_of(rank)] = list as u8;
+        }
+        let mut members = vec![Vec::<(f64, u64)>::new(); ranks.len()];
+        let mut hits = [0_u16; 1024];
+        for (block, buckets) in self.buckets.chunks(hits.len()).enumerate() {
+            // Listing the rows first, without a branch, spares a misprediction for each.
+            let mut n_hits = 0;
+            for (offset, &bucket) in buckets.iter().enumerate() {
+                hits[n_hits % 1024] = offset as u16;
+                n_hits += usize::from(lists[usize::from(bucket)] != UNWANTED);
+            }
+            for &offset in &hits[..n_hits] {
+                let row = block * hits.len() + usize::from(offset);
+                let (value, weight) = (self.values[row], self.weights.map_or(1, |all| all[row]));
+                let list = &mut members[usize::from(lists[usize::from(self.buckets[row])])];
+                match list.last_mut() {
+                    Some(last) if last.0 == value => last.1 += weight,
+                    _ => list.push((value, weight)),
+                }
+            }
+        }
+        members.iter_mut().for_each(|list| list.sort_unstable_by(|a, b| a.0.total_cmp(&b.0)));
+        let value_at = |&rank: &u64| {
+            let bucket = bucket_of(rank);
+            let mut reached = self.before[bucket];
+            let found = members[usize::from(lists[bucket])].iter().find(|(_, weight)| {
+                reached += weight;
+                reached > rank
+            });
+            found.map_or(f64::NAN, |&(value, _)| value)
+        };
+        ranks.iter().map(value_at).collect()
+    }
+}
+
+/// A rough median, and a rough distance from it to the nearer quartile.
+fn probe(values: &[f64]) -> (f64, f64) {
+    let stretches = values.chunks(values.len().div_ceil(PROBES).max(1));
+    let first_present = |part: &[f64]| part.iter().copied().find(|value| !value.is_nan());
+    let mut probes: Vec<f64> = stretches.filter_map(first_present).collect();
+    probes.sort_unstable_by(f64::total_cmp);
+    let middle = probes.get(probes.len() / 2).copied().unwrap_or_default();
+    probes.iter_mut().for_each(|value| *value = (*value - middle).abs());
+    probes.retain(|&distance| distance > 0.0);
+    probes.sort_unstable_by(f64::total_cmp);
+    (middle, probes.get(probes.len() / 2).copied().unwrap_or(1.0))
+}
+
+/// A bucket for each value, never lower for a larger value. A float's bits serve as its logarithm.
+#[simd]
+fn to_buckets<S: Simd>(_: S, values: &[f64], middle: f64, spread: f64, bits: u32) -> Vec<u16> {
+    let half = OCTAVES << bits;
+    let mut buckets = vec![0; values.len()];
+    for (bucket, &value) in buckets.iter_mut().zip(values) {
+        let distance = ((value - middle).abs() + spread).to_bits().wrapping_sub(spread.to_bits());
+        let steps = (distance >> (52 - bits)).min(half);
+        let place = if value < middle { half - steps } else { half + steps };
+        *bucket = if value.is_nan() { 2 * half + 1 } else { place } as u16;
+    }
+    buckets
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn agrees_with_sorting_the_repeated_values(rows in prop::collection::vec(
+            (prop_oneof![Just(f64::NAN), Just(0.0), -9.0..9.0, -1e150..1e150, 0.0..1e-300], 1..4_u64),
+            1..1500,
+        )) {
+            let (values, weights): (Vec<f64>, Vec<u64>) = rows.iter().copied().unzip();
+            let repeated = rows.iter().flat_map(|&(value, weight)| vec![value; weight as usize]);
+            let sorted = tabsight_base::quantile::sorted_present(&repeated.collect::<Vec<_>>());
+            let ranks: Vec<u64> = (0..sorted.len() as u64).step_by(sorted.len() / 20 + 1).collect();
+            let quantiles = Quantiles::new(&values, Some(&weights));
+            prop_assert_eq!(quantiles.total(), sorted.len() as u64);
+            let expected: Vec<f64> = ranks.iter().map(|&rank| sorted[rank as usize]).collect();
+            prop_assert_eq!(quantiles.at(&ranks), expected);
+        }
+    }
+}

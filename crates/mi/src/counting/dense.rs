@@ -1,0 +1,183 @@
+//! Count tables with a cell for every combination of levels, filled tile by tile.
+
+use std::ops::AddAssign;
+
+use fearless_simd::dispatch;
+use rayon::prelude::*;
+use tabsight_base::{Monitor, Result};
+
+use super::kernel::{self, ByteRows, LINE_STEP};
+use super::packed::{Packed, Panel, PanelCodes, Tile};
+use super::{Cell, Query, Reader};
+use crate::codes::BYTE_LEVELS;
+
+/// The most combinations of `given` and `against` by which tiles are sorted.
+const MAX_GROUPS: usize = 1 << 14;
+/// The most cells in a panel's table.
+const MAX_CELLS: usize = 1 << 22;
+/// With more cells than this for each row, it is faster to list the occupied ones.
+const MAX_CELLS_PER_ROW: usize = 8;
+
+/// A number of rows (`u32`) or a sum of whole-number weights (`u64`).
+pub(crate) trait Count: Copy + Default + Send + AddAssign + Into<u64> {}
+impl Count for u32 {}
+impl Count for u64 {}
+
+/// The counts of a panel's columns, by `given`, `against`, level and lane, in that order.
+pub(crate) struct DenseTable<T> {
+    pub cells: Vec<T>,
+    pub n_against: usize,
+    pub n_levels: usize,
+    /// The lanes of a line: the columns, then padding.
+    pub line_length: usize,
+    pub n_columns: usize,
+}
+
+/// Each tile's rows, sorted by their group: their combination of `given` and `against`.
+pub(super) struct TileOrders<'a> {
+    packed: &'a Packed,
+    n_against: usize,
+    n_groups: usize,
+    orders: Vec<TileOrder>,
+}
+
+struct TileOrder {
+    rows: Vec<u16>,
+    /// Where each group's rows end.
+    ends: Vec<u16>,
+}
+
+impl TileOrder {
+    fn new(groups: &[u16], n_groups: usize) -> Self {
+        let mut next = vec![0_u16; n_groups];
+        groups.iter().for_each(|&group| next[usize::from(group)] += 1);
+        next.iter_mut().fold(0, |sum, slot| sum + std::mem::replace(slot, sum));
+        let mut rows = vec![0; groups.len()];
+        for (row, &group) in groups.iter().enumerate() {
+            let place = &mut next[usize::from(group)];
+            rows[usize::from(*place)] = row as u16;
+            *place += 1;
+        }
+        Self { rows, ends: next }
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &[u16]> {
+        let starts = std::iter::once(&0).chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| &self.rows[start.into()..end.into()])
+    }
+}
+
+impl<'a> TileOrders<'a> {
+    /// `None` if there are too many groups.
+    pub fn new(packed: &'a Packed, query: &Query, monitor: &Monitor) -> Result<Option<Self>> {
+        let layout = &packed.layout;
+        let n_against = layout.levels_of(query.against);
+        let n_groups = n_against.saturating_mul(query.given.map_or(1, |c| layout.n_levels[c]));
+        if n_groups > MAX_GROUPS {
+            return Ok(None);
+        }
+        let sort = |tile: &Tile| {
+            let mut groups = vec![0_u16; tile.n_rows()];
+            tile.zip_codes(layout, query.against, &mut groups, |group, code| *group = code as u16);
+            if query.given.is_some() {
+                let add = |group: &mut u16, code: u32| *group += code as u16 * n_against as u16;
+                tile.zip_codes(layout, query.given, &mut groups, add);
+            }
+            monitor.check().map(|()| TileOrder::new(&groups, n_groups))
+        };
+        let orders = packed.tiles.par_iter().map(sort).collect::<Result<_>>()?;
+        Ok(Some(Self { packed, n_against, n_groups, orders }))
+    }
+
+    /// Whether the table of `panel` is small enough to hold whole.
+    pub fn suits(&self, panel: &Panel) -> bool {
+        let n_lines = self.n_groups * panel.n_levels;
+        n_lines <= MAX_CELLS_PER_ROW * self.packed.n_rows()
+            && n_lines * line_length(panel) <= MAX_CELLS
+    }
+
+    /// The occupied cells of `given` by `against`.
+    pub fn margins(&self) -> Vec<Cell> {
+        let mut totals = vec![0; self.n_groups];
+        for (tile, order) in self.packed.tiles.iter().zip(&self.orders) {
+            for (total, rows) in totals.iter_mut().zip(order.groups()) {
+                *total += tile.weights.as_ref().map_or(rows.len() as u64, |weights| {
+                    rows.iter().map(|&row| weights[usize::from(row)]).sum()
+                });
+            }
+        }
+        let occupied = totals.into_iter().enumerate().filter(|&(_, count)| count > 0);
+        occupied.map(|(group, count)| Cell::in_group(group, self.n_against, 0, count)).collect()
+    }
+
+    /// Counts the panel at `index`, one of `n_panels` being counted at once.
+    pub fn read<R: Reader>(
+        &self,
+        index: usize,
+        n_panels: usize,
+        reader: &R,
+        monitor: &Monitor,
+    ) -> Result<Vec<R::Output>> {
+        if self.packed.is_weighted() || self.packed.n_rows() > u32::MAX as usize {
+            let weight_of = |tile: &Tile, row: usize| tile.weights.as_ref().map_or(1, |w| w[row]);
+            let add = |tile: &Tile, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u64]| {
+                panel.scatter(rows, |row| weight_of(tile, row), cells);
+            };
+            return Ok(reader.dense(&self.count(index, n_panels, weight_of, add, monitor)?));
+        }
+        let level = tabsight_base::simd::level();
+        let add = |_: &Tile, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u32]| {
+            dispatch!(level, simd => kernel::tally(simd, panel, rows, cells));
+        };
+        Ok(reader.dense(&self.count(index, n_panels, |_, _| 1, add, monitor)?))
+    }
+
+    fn count<T: Count>(
+        &self,
+        index: usize,
+        n_panels: usize,
+        weight_of: impl Fn(&Tile, usize) -> T + Sync,
+        add_bytes: impl Fn(&Tile, ByteRows<'_>, &[u16], &mut [T]) + Sync,
+        monitor: &Monitor,
+    ) -> Result<DenseTable<T>> {
+        let panel = &self.packed.layout.panels[index];
+        let (width, n_levels, line_length) =
+            (panel.columns.len(), panel.n_levels, line_length(panel));
+        let count_run = |(tiles, orders): (&[Tile], &[TileOrder])| {
+            let mut table = vec![T::default(); self.n_groups * n_levels * line_length];
+            for (tile, order) in tiles.iter().zip(orders) {
+                monitor.check()?;
+                let groups = order.groups().zip(table.chunks_exact_mut(n_levels * line_length));
+                for (rows, cells) in groups.filter(|(rows, _)| !rows.is_empty()) {
+                    match &tile.panels[index] {
+                        PanelCodes::Bytes { bytes, start } => {
+                            let codes = &bytes[*start..];
+                            add_bytes(tile, ByteRows { codes, width, n_levels }, rows, cells);
+                        }
+                        PanelCodes::Words(codes) => {
+                            for row in rows.iter().map(|&row| usize::from(row)) {
+                                cells[codes[row] as usize] += weight_of(tile, row);
+                            }
+                        }
+                    }
+                }
+            }
+            Ok(table)
+        };
+        // Where panels are too few to keep every thread busy, threads share the rows of each.
+        let threads = rayon::current_num_threads();
+        let n_runs = if n_panels >= 4 * threads { 1 } else { threads };
+        let run = self.orders.len().div_ceil(n_runs).max(1);
+        let runs = self.packed.tiles.par_chunks(run).zip(self.orders.par_chunks(run));
+        let cells = runs.map(count_run).try_reduce_with(|mut sum, part| {
+            sum.iter_mut().zip(part).for_each(|(cell, count)| *cell += count);
+            Ok(sum)
+        });
+        let (cells, n_against) = (cells.transpose()?.unwrap_or_default(), self.n_against);
+        Ok(DenseTable { cells, n_against, n_levels, line_length, n_columns: width })
+    }
+}
+
+fn line_length(panel: &Panel) -> usize {
+    if panel.n_levels > BYTE_LEVELS { 1 } else { panel.columns.len().next_multiple_of(LINE_STEP) }
+}

@@ -1,0 +1,89 @@
+//! Count tables of every column against one or two others.
+//!
+//! The codes lie row by row, 64 columns side by side. The rows are sorted by the one or two columns
+//! that a [`Query`] names, and a vector kernel then tallies all 64 columns of a row at once.
+
+mod cells;
+mod dense;
+mod kernel;
+mod packed;
+mod sparse;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use tabsight_base::{Monitor, Result};
+
+pub(crate) use cells::Cell;
+pub use cells::Counts;
+pub(crate) use dense::{Count, DenseTable};
+pub use packed::Packed;
+
+/// Below this many codes, a task is not worth handing to another thread.
+const MIN_CODES_PER_TASK: usize = 1 << 17;
+
+/// A request for one count table per column: its levels by those of `given` and `against`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    /// The column to condition on, if any.
+    pub(crate) given: Option<usize>,
+    /// The column to measure dependence on, or else the target.
+    pub(crate) against: Option<usize>,
+    /// Which columns need a table. Others may get one too.
+    pub(crate) wanted: Vec<bool>,
+}
+
+/// What is made of each count table as soon as it is complete, so that few exist at once.
+pub(crate) trait Reader: Sync {
+    type Output: Clone + Default + Send;
+
+    /// One output for each column of the table.
+    fn dense<T: Count>(&self, table: &DenseTable<T>) -> Vec<Self::Output>;
+
+    /// The output for one column's occupied cells, in which those of one `given` level are adjacent.
+    fn sparse(&self, cells: Vec<Cell>, n_levels: usize) -> Self::Output;
+}
+
+impl Packed {
+    /// Counts, and passes each table to the reader that `make_reader` builds from the occupied cells
+    /// of `given` by `against`. Columns without a table get the default output.
+    pub(crate) fn read<R: Reader>(
+        &self,
+        query: &Query,
+        make_reader: impl FnOnce(Vec<Cell>) -> Result<R>,
+        monitor: &Monitor,
+    ) -> Result<(R, Vec<R::Output>)> {
+        let panels = self.layout.panels.iter().enumerate();
+        let wanted = panels.filter(|(_, panel)| panel.columns.iter().any(|&c| query.wanted[c]));
+        let by_tile = dense::TileOrders::new(self, query, monitor)?;
+        let (roomy, crowded): (Vec<_>, Vec<_>) = wanted
+            .partition(|(_, panel)| by_tile.as_ref().is_some_and(|orders| orders.suits(panel)));
+        let overall = (by_tile.is_none() || !crowded.is_empty())
+            .then(|| sparse::RowOrder::new(self, query, monitor))
+            .transpose()?;
+        let margins = by_tile.as_ref().map(dense::TileOrders::margins);
+        let margins = margins.or_else(|| overall.as_ref().map(sparse::RowOrder::margins));
+        let reader = make_reader(margins.unwrap_or_default())?;
+
+        let mut outputs = vec![R::Output::default(); query.wanted.len()];
+        if let Some(orders) = &by_tile {
+            let panels_per_task = MIN_CODES_PER_TASK / (packed::LANES * self.n_rows().max(1)) + 1;
+            let read = roomy.par_iter().with_min_len(panels_per_task);
+            let read = read.map(|&(index, _)| orders.read(index, roomy.len(), &reader, monitor));
+            for ((_, panel), found) in roomy.iter().zip(read.collect::<Result<Vec<_>>>()?) {
+                panel.columns.iter().zip(found).for_each(|(&c, output)| outputs[c] = output);
+            }
+        }
+        if let Some(order) = &overall {
+            let columns = crowded.iter().flat_map(|(_, panel)| &panel.columns);
+            let columns: Vec<usize> = columns.copied().filter(|&c| query.wanted[c]).collect();
+            let read = columns.par_iter().map(|&column| {
+                let cells = order.cells(column, monitor)?;
+                Ok(reader.sparse(cells, self.layout.n_levels[column]))
+            });
+            for (&column, output) in columns.iter().zip(read.collect::<Result<Vec<_>>>()?) {
+                outputs[column] = output;
+            }
+        }
+        Ok((reader, outputs))
+    }
+}

@@ -1,0 +1,67 @@
+//! Forward search: add the best candidate, then rescore the rest against it alone.
+
+use tabsight_base::{Monitor, Result};
+
+use super::criterion::Criterion;
+use super::standing::{Standing, Tier};
+use super::steps::Steps;
+use super::{Size, stopping};
+
+/// Up to `n_picks` picks, best first. The others stay in `candidates`.
+pub(super) fn search(
+    criterion: &Criterion<'_>,
+    candidates: &mut Vec<Standing>,
+    n_picks: usize,
+    steps: &mut Steps,
+    monitor: &Monitor,
+) -> Result<Vec<Standing>> {
+    let (options, method) = (criterion.options, criterion.options.method);
+    let min_features = match options.k {
+        Size::Auto { min_features } => Some(min_features),
+        _ => None,
+    };
+    if min_features.is_some() {
+        stopping::reject_irrelevant(criterion, candidates);
+    }
+    monitor.begin("ranking", if min_features.is_some() { 0 } else { n_picks });
+    let mut wanted = criterion.wanted(candidates);
+    let mut combined = vec![if method.takes_minimum() { f64::INFINITY } else { 0.0 }; wanted.len()];
+    let (mut picks, mut n_terms) = (Vec::new(), 0);
+    while let Some(best) = super::extreme(candidates, Standing::beats) {
+        let has_enough = min_features.is_some_and(|least| picks.len() >= least);
+        if has_enough && candidates[best].tier >= Tier::Rejected {
+            break;
+        }
+        let unit = criterion.unit(n_terms);
+        steps.record(candidates, unit);
+        let pick = candidates.remove(best);
+        picks.push(Standing { score: pick.score * unit, ..pick });
+        wanted[pick.column] = false;
+        monitor.advance(1)?;
+        if picks.len() == n_picks {
+            break;
+        }
+        if !criterion.varies(pick.column) {
+            continue;
+        }
+
+        let mut found = criterion.ask(pick.column, &wanted, monitor)?;
+        n_terms += 1;
+        let spots_copies = options.correction && !method.weighs_redundancy();
+        for candidate in candidates.iter_mut().filter(|c| criterion.varies(c.column)) {
+            let (column, sum) = (candidate.column, &mut combined[candidate.column]);
+            let term = criterion.term(column, pick.column, &found[column]);
+            *sum = if method.takes_minimum() { sum.min(term) } else { *sum + term };
+            candidate.score = criterion.score(column, *sum, n_terms);
+            candidate.is_determined |= spots_copies && found[column].entropy == 0.0;
+        }
+        if min_features.is_some() {
+            if method.weighs_redundancy() {
+                found = criterion.given(pick.column, &wanted, monitor)?;
+            }
+            stopping::reject_redundant(criterion, candidates, &found);
+        }
+    }
+    candidates.iter_mut().for_each(|candidate| candidate.score *= criterion.unit(n_terms));
+    Ok(picks)
+}

@@ -1,0 +1,33 @@
+//! The score matrix: every candidate's score at every step of a search.
+
+use ndarray::Array2;
+
+use super::standing::Standing;
+
+/// The most cells of a score matrix. A longer search runs without one.
+pub const MAX_SCORE_CELLS: usize = 25_000_000;
+
+pub(super) struct Steps {
+    n_columns: usize,
+    scores: Option<Vec<f64>>,
+}
+
+impl Steps {
+    pub fn new(n_columns: usize) -> Self {
+        Self { n_columns, scores: Some(Vec::new()) }
+    }
+
+    pub fn record(&mut self, candidates: &[Standing], unit: f64) {
+        self.scores.take_if(|scores| scores.len() + self.n_columns > MAX_SCORE_CELLS);
+        if let Some(scores) = &mut self.scores {
+            let start = scores.len();
+            scores.resize(start + self.n_columns, f64::NAN);
+            candidates.iter().for_each(|c| scores[start + c.column] = c.score * unit);
+        }
+    }
+
+    pub fn into_matrix(self) -> Option<Array2<f64>> {
+        let scores = self.scores?;
+        Array2::from_shape_vec((scores.len() / self.n_columns, self.n_columns), scores).ok()
+    }
+}

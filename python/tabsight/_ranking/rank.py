@@ -1,0 +1,144 @@
+"""The entry point of feature ranking."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tabsight import _core, _options
+from tabsight._ranking.large import open_large
+from tabsight._ranking.options import Bins, RankOptions, Size
+from tabsight._ranking.result import Ranking
+from tabsight._runtime import Progress, Runtime
+from tabsight._table import Dataset, is_lazy, read_dataset
+
+
+def rank_features(
+    X: Any,
+    y: Any,
+    *,
+    method: str = "cmim",
+    scheme: str = "mid",
+    direction: str = "forward",
+    k: Size = None,
+    bins: Bins = "auto",
+    beta: float = 1.0,
+    correction: bool = True,
+    keep: Any = (),
+    base: float = math.e,
+    categorical: Any = (),
+    exclude: Any = (),
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+) -> Ranking:
+    """Rank columns by what each tells about a target beyond what the better ones told.
+
+    Parameters
+    ----------
+    X : dataframe or array of shape (n_rows, n_columns)
+        Any mix of numbers, dates and categories. A Polars lazy frame or a Dask frame is read in
+        pieces, and every row is counted.
+    y : name, list of names, or vector of shape (n_rows,)
+        The target; several columns stand for their joint value.
+    method : {"cmim", "jmi", "jmim", "disr", "battiti", "kwak", "peng", "mrmr", "estevez"}
+        The criterion. "mrmr" is another name for "peng".
+    scheme : {"mid", "miq"}
+        Relevance minus, or divided by, redundancy; for "battiti", "kwak", "peng" and "estevez".
+    direction : {"forward", "backward"}
+        Add the best column at each step, or start from all and drop the worst.
+    k : int, "auto" or None
+        How many columns to return: a count, those that add information beyond chance, or all.
+    bins : int or str
+        How numeric columns are binned; see `discretize`.
+    beta : float
+        The weight of redundancy in "battiti" and "kwak".
+    correction : bool
+        Whether to remove the information that chance alone would give.
+    keep : list of names
+        Columns that come first, whatever they score.
+    base : float
+        The base of the logarithm: 2 gives bits. It never changes the order.
+    categorical : list of names
+        Columns that hold codes, whatever their type.
+    exclude : list of names
+        Columns to leave out.
+    sample_weight : name or vector of shape (n_rows,), optional
+        Weights that replace counts, in bins and tables alike.
+    random_state : int
+        Seeds the sample from which a lazy table's bins are chosen. Nothing else is random.
+    n_jobs : int, optional
+        Threads to use; by default, every core.
+    progress : bool or "auto"
+        Whether a long call shows a bar.
+
+    Returns
+    -------
+    Ranking
+
+    Examples
+    --------
+    >>> import tabsight as ts
+    >>> crashes = ts.datasets.load_nass_cds()
+    >>> ts.rank_features(crashes, "dead", k=3, exclude=["injSeverity", "weight"]).features
+    ['dvcat', 'seatbelt', 'ageOFocc']
+    """
+    options = RankOptions.of(
+        method=method,
+        scheme=scheme,
+        direction=direction,
+        k=k,
+        bins=bins,
+        beta=beta,
+        correction=correction,
+        keep=keep,
+        base=base,
+    )
+    runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
+    if y is None:
+        raise TypeError("y is None; pass the target's name, several names, or its values")
+    reading = {"sample_weight": sample_weight, "categorical": categorical, "exclude": exclude}
+    if is_lazy(X):
+        return rank_large(X, y, reading, options, seed, runtime)
+    return rank_dataset(read_dataset(X, y, joint=True, **reading), options, runtime)
+
+
+def rank_dataset(dataset: Dataset, options: RankOptions, runtime: Runtime) -> Ranking:
+    """Rank a table that is in memory."""
+    _check_keep(dataset, options)
+    found = _core.rank_features(
+        dataset.features, dataset.targets, dataset.weights, options, runtime
+    )
+    return Ranking(found, dataset, options)
+
+
+def rank_large(
+    X: Any,
+    y: Any,
+    reading: dict[str, Any],
+    options: RankOptions,
+    seed: int,
+    runtime: Runtime,
+    *,
+    refuse_gaps: bool = False,
+) -> Ranking:
+    """Rank a lazy or Dask table; `refuse_gaps` refuses missing targets, as estimators do."""
+    table = open_large(X, y, runtime=runtime, **reading)
+    _check_keep(table.header, options)
+    plan = table.plan(options.bins, seed)
+    if refuse_gaps and (n_missing := plan.n_without_target()):
+        raise ValueError(
+            f"the target is missing (null or NaN) in {n_missing:,} row(s); drop them before fitting"
+        )
+    with table.packed(plan) as source:
+        return Ranking(plan.rank(source, options, runtime), table.header, options)
+
+
+def _check_keep(dataset: Dataset, options: RankOptions) -> None:
+    for name in options.keep:
+        if name in dataset.features.names:
+            continue
+        if name in map(str, dataset.source.labels):
+            raise ValueError(f'column "{name}" is in `keep`, but is the target, weight or excluded')
+        raise ValueError(_core.unknown_column(name, dataset.features.names))
