@@ -1,0 +1,79 @@
+//! A table copied row by row, so that a shuffle finds all of a donor's values side by side.
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+use tabsight_base::{Monitor, Result, Table};
+
+use crate::engine::Variants;
+
+/// Rows read from each column in turn.
+const READ_ROWS: usize = 128;
+const MIN_PARALLEL_CELLS: usize = 1 << 16;
+
+pub(crate) struct Rows {
+    values: Vec<f64>,
+    width: usize,
+}
+
+impl Rows {
+    /// Copies `table`, passing each stretch of a column through `prepare` with its position.
+    pub fn read(
+        table: &Table<'_>,
+        monitor: &Monitor,
+        prepare: impl Fn(usize, &mut [f64]) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        table.check_not_empty()?;
+        let width = table.n_columns();
+        let mut values = vec![0.0; table.n_rows() * width];
+        let read_block = |(block, out): (usize, &mut [f64])| {
+            let stretch = &mut [0.0; READ_ROWS][..out.len() / width];
+            for (index, column) in table.columns().iter().enumerate() {
+                column.read_into(block * READ_ROWS, stretch);
+                prepare(index, stretch)?;
+                for (row, &value) in out.chunks_exact_mut(width).zip(&*stretch) {
+                    row[index] = value;
+                }
+            }
+            monitor.check()
+        };
+        let blocks = values.par_chunks_mut(READ_ROWS * width).enumerate();
+        let blocks = blocks.with_min_len(MIN_PARALLEL_CELLS.div_ceil(READ_ROWS * width));
+        blocks.map(read_block).find_first(Result::is_err).unwrap_or(Ok(()))?;
+        Ok(Self { values, width })
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    pub fn view(&self) -> ArrayView2<'_, f64> {
+        ArrayView2::from_shape((self.len(), self.width), &self.values).expect("whole rows")
+    }
+
+    /// What `row` holds under a variant in `column`, which stands at `place` in its group.
+    #[inline]
+    pub fn changed(
+        &self,
+        variants: Variants<'_>,
+        variant: usize,
+        row: usize,
+        (place, column): (usize, usize),
+    ) -> f64 {
+        match variants {
+            Variants::Donors(donors) => self.row(donors[variant][row] as usize)[column],
+            Variants::Points(points) => points[variant][place],
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! SMART: how much the clusters suffer when a column is shuffled.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use ndarray::Array2;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use tabsight_base::{Error, Monitor, Result, quantile, random};
+
+use crate::engine::{Changes, MAX_RESULT_CELLS, Sink, Variants, blocks, chunk_rows};
+use crate::score::{Flow, count_move};
+use crate::{Assigned, Assignment, Average, Metric, Predictor, Scores};
+
+/// The most shuffles of each column.
+pub const MAX_REPEATS: usize = 10_000;
+/// Shuffles are held a round at a time: this many, or as many as have `ROUND_CELLS` rows in all.
+const ROUND_REPEATS: usize = 10;
+const ROUND_CELLS: usize = 1 << 20;
+
+/// The options of [`smart`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SmartOptions {
+    /// How each cluster is scored.
+    pub metric: Metric,
+    /// How the clusters' scores become one.
+    pub average: Average,
+    /// The number of shuffles. Every group gets the same ones, which sharpens comparisons.
+    pub n_repeats: usize,
+    /// The seed of the shuffles.
+    pub seed: u64,
+}
+
+impl Default for SmartOptions {
+    fn default() -> Self {
+        Self { metric: Metric::F1, average: Average::Macro, n_repeats: 5, seed: 0 }
+    }
+}
+
+/// A score's spread over the shuffles.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spread {
+    /// The median.
+    pub score: f64,
+    /// The 5% quantile.
+    pub q05: f64,
+    /// The 95% quantile.
+    pub q95: f64,
+}
+
+impl Spread {
+    fn of(scores: impl Iterator<Item = f64>) -> Self {
+        let sorted = quantile::sorted_present(&scores.collect::<Vec<_>>());
+        let [q05, score, q95] = [0.05, 0.5, 0.95].map(|at| quantile::linear(&sorted, at));
+        Self { score, q05, q95 }
+    }
+
+    /// 1 − the median score: 0 if shuffling changes nothing.
+    pub fn importance(&self) -> f64 {
+        1.0 - self.score
+    }
+}
+
+/// The result of [`smart`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Smart {
+    /// The averaged score of each group.
+    pub overall: Vec<Spread>,
+    /// The labels that were scored.
+    pub clusters: Vec<u32>,
+    /// Groups × `clusters`.
+    pub per_cluster: Array2<Spread>,
+    /// Rows × groups: how many of the shuffles moved the row to another cluster.
+    pub row_moves: Array2<u16>,
+}
+
+/// Shuffles each group of columns, reassigns the rows, and scores the new clusters against the old
+/// (Scholbeck, Funk and Casalicchio, 2023).
+///
+/// `groups` lists the positions of columns to shuffle together; `None` is each column alone.
+pub fn smart(
+    predictor: &Predictor<'_>,
+    groups: Option<&[Vec<usize>]>,
+    options: &SmartOptions,
+    monitor: &Monitor,
+) -> Result<Smart> {
+    let n_columns = predictor.names().len();
+    let mut groups =
+        groups.map_or_else(|| (0..n_columns).map(|j| vec![j]).collect(), <[_]>::to_vec);
+    for columns in &mut groups {
+        columns.sort_unstable();
+        columns.dedup();
+        if columns.last().is_none_or(|&last| last >= n_columns) {
+            let expected = format!("one or more column positions below {n_columns}");
+            return Err(Error::option("groups", format!("{columns:?}"), expected));
+        }
+    }
+    let mut tally = SmartTally::new(predictor.assignment().clone(), groups.len(), options)?;
+    let n_rows = tally.before.labels().len();
+    monitor.begin("shuffling columns", n_rows * groups.len() * options.n_repeats);
+    for round in tally.rounds() {
+        let shuffle = |repeat| monitor.check().map(|()| tally.shuffle(repeat));
+        let donors: Vec<_> = round.clone().into_par_iter().map(shuffle).collect::<Result<_>>()?;
+        let changes = Changes { groups: &groups, variants: Variants::Donors(&donors), soft: false };
+        tally.run_round(predictor, changes, round.start, monitor)?;
+    }
+    tally.finish(monitor)
+}
+
+/// SMART's shuffles and counts, for a caller who runs the model itself.
+///
+/// For each group and repeat, give every row the group's values from the row that
+/// [`shuffle`](Self::shuffle) names, and [`record`](Self::record) the model's answer.
+#[derive(Debug)]
+pub struct SmartTally {
+    before: Assignment,
+    n_groups: usize,
+    options: SmartOptions,
+    /// Repeats × groups × labels.
+    flows: Vec<Flow>,
+    row_moves: Vec<u16>,
+}
+
+impl SmartTally {
+    /// An empty tally for `n_groups` groups of columns.
+    pub fn new(before: Assignment, n_groups: usize, options: &SmartOptions) -> Result<Self> {
+        if !(1..=MAX_REPEATS).contains(&options.n_repeats) {
+            let expected = format!("a whole number from 1 to {MAX_REPEATS}");
+            return Err(Error::option("n_repeats", options.n_repeats, expected));
+        }
+        if n_groups == 0 {
+            return Err(Error::data("there are no features to shuffle"));
+        }
+        before.check_varies()?;
+        let cells = n_groups.saturating_mul(options.n_repeats * before.sizes().len());
+        let remedy = "ask for fewer features or repeats";
+        Error::check_limit("features × repeats × clusters", cells, MAX_RESULT_CELLS, remedy)?;
+        let row_moves = vec![0; before.labels().len() * n_groups];
+        Ok(Self {
+            before,
+            n_groups,
+            options: *options,
+            flows: vec![Flow::default(); cells],
+            row_moves,
+        })
+    }
+
+    /// The repeats, in runs whose shuffles are small enough to hold together.
+    pub fn rounds(&self) -> Vec<Range<usize>> {
+        let size = ROUND_REPEATS.max(ROUND_CELLS / self.before.labels().len());
+        blocks(0..self.options.n_repeats, size).collect()
+    }
+
+    /// The row that each row takes its values from in this repeat.
+    pub fn shuffle(&self, repeat: usize) -> Vec<u32> {
+        let mut donors: Vec<u32> = (0..self.before.labels().len() as u32).collect();
+        donors.shuffle(&mut random::stream(self.options.seed, &[repeat as u64]));
+        donors
+    }
+
+    /// Counts the model's answer for the rows from `start` on.
+    pub fn record(
+        &mut self,
+        group: usize,
+        repeat: usize,
+        start: usize,
+        answer: Assigned<'_>,
+    ) -> Result<()> {
+        self.before.check_block(start, &answer)?;
+        if group >= self.n_groups || repeat >= self.options.n_repeats {
+            return Err(Error::data(format!("there is no group {group} in a repeat {repeat}")));
+        }
+        let n_labels = self.before.sizes().len();
+        count_moves(
+            &self.before.labels()[start..],
+            &answer.labels(),
+            &mut self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels],
+            &mut self.row_moves[start * self.n_groups..],
+            (group, self.n_groups),
+        );
+        Ok(())
+    }
+
+    fn run_round(
+        &mut self,
+        predictor: &Predictor<'_>,
+        changes: Changes<'_>,
+        first_repeat: usize,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (before, n_labels) = (self.before.labels(), self.before.sizes().len());
+        let n_groups = self.n_groups;
+        let n_changes = n_groups * changes.n_variants();
+        let size = chunk_rows(before.len(), n_changes);
+        let total = Mutex::new(&mut self.flows[first_repeat * n_groups * n_labels..]);
+        let chunks = self.row_moves.par_chunks_mut(size * n_groups).enumerate();
+        chunks.try_for_each(|(chunk, row_moves)| {
+            monitor.check()?;
+            let first = chunk * size;
+            let rows = first..first + row_moves.len() / n_groups;
+            let mut flows = vec![Flow::default(); n_changes * n_labels];
+            let sink: &mut Sink<'_> = &mut |slot, answer| {
+                count_moves(
+                    &before[slot.start..],
+                    &answer.labels(),
+                    &mut flows[(slot.variant * n_groups + slot.group) * n_labels..][..n_labels],
+                    &mut row_moves[(slot.start - first) * n_groups..],
+                    (slot.group, n_groups),
+                );
+                Ok(())
+            };
+            predictor.engine.reassign(rows, changes, sink, monitor)?;
+            let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
+            for (total, flow) in total.iter_mut().zip(flows) {
+                total.left += flow.left;
+                total.entered += flow.entered;
+            }
+            Ok(())
+        })
+    }
+
+    /// Scores every shuffle.
+    pub fn finish(self, monitor: &Monitor) -> Result<Smart> {
+        let SmartOptions { metric, average, n_repeats, .. } = self.options;
+        let (clusters, n_labels) = (self.before.clusters(), self.before.sizes().len());
+        let mut overall = Vec::with_capacity(self.n_groups);
+        let mut per_cluster = Array2::default((self.n_groups, clusters.len()));
+        for (group, mut spreads) in per_cluster.outer_iter_mut().enumerate() {
+            monitor.check()?;
+            let score = |repeat| {
+                let flows = &self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels];
+                Scores::of(&self.before, flows, metric, average)
+            };
+            let scores: Vec<Scores> = (0..n_repeats).map(score).collect();
+            overall.push(Spread::of(scores.iter().map(|scores| scores.overall)));
+            for (cluster, spread) in spreads.iter_mut().enumerate() {
+                *spread = Spread::of(scores.iter().map(|scores| scores.per_cluster[cluster]));
+            }
+        }
+        let shape = (self.before.labels().len(), self.n_groups);
+        let row_moves = Array2::from_shape_vec(shape, self.row_moves).expect("a count per cell");
+        Ok(Smart { overall, clusters, per_cluster, row_moves })
+    }
+}
+
+/// Visits only the rows that moved, found 32 at a time, since a branch per row would mispredict.
+#[inline]
+fn count_moves(
+    before: &[u32],
+    after: &[u32],
+    flows: &mut [Flow],
+    row_moves: &mut [u16],
+    (group, n_groups): (usize, usize),
+) {
+    for (block, (before, after)) in before.chunks(32).zip(after.chunks(32)).enumerate() {
+        let mut moved = differences(before, after);
+        while moved != 0 {
+            let lane = moved.trailing_zeros() as usize;
+            moved &= moved - 1;
+            count_move(flows, before[lane], after[lane]);
+            row_moves[(block * 32 + lane) * n_groups + group] += 1;
+        }
+    }
+}
+
+#[inline]
+fn differences(before: &[u32], after: &[u32]) -> u32 {
+    const BITS: [u32; 32] = {
+        let (mut bits, mut lane) = ([0; 32], 0);
+        while lane < 32 {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
+    let lanes = before.iter().zip(after).zip(BITS);
+    lanes.fold(0, |moved, ((old, new), bit)| moved | if old == new { 0 } else { bit })
+}
