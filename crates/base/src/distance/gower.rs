@@ -63,6 +63,19 @@ impl Gower {
         Ok(Self { scales, order, layout })
     }
 
+    /// The table column behind each coordinate.
+    pub fn columns(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// The coordinate of one `value` of a table column: a number, or a position in its levels.
+    pub fn coordinate(&self, column: usize, value: f64) -> f64 {
+        match self.scales[column] {
+            Scale::Range(range) => share_of(range, value),
+            Scale::Levels(_) => value,
+        }
+    }
+
     /// The rows of `table`, which has the fitted table's columns in the same order.
     pub fn points(&self, table: &Table<'_>, monitor: &Monitor) -> Result<Points> {
         if table.n_columns() != self.scales.len() {
@@ -78,12 +91,15 @@ impl Gower {
     }
 }
 
+fn share_of(NumberRange { min, max, .. }: NumberRange, value: f64) -> f64 {
+    (value.clamp(min, max) - min) / if max > min { max - min } else { 1.0 }
+}
+
 impl Scale {
     fn apply(&self, dense: Dense<'_>) -> Result<Vec<f64>> {
         match (self, dense.values) {
-            (&Self::Range(NumberRange { min, max, .. }), DenseValues::Numeric(values, _)) => {
-                let span = if max > min { max - min } else { 1.0 };
-                Ok(values.iter().map(|value| (value.clamp(min, max) - min) / span).collect())
+            (&Self::Range(range), DenseValues::Numeric(values, _)) => {
+                Ok(values.iter().map(|&value| share_of(range, value)).collect())
             }
             (Self::Levels(known), DenseValues::Categorical(categories)) => {
                 let find = |level| known.binary_search(level).map_or(UNSEEN, |code| code as f64);
