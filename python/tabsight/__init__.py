@@ -8,6 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tabsight import datasets
+from tabsight._clusters import (
+    ClusterPredictor,
+    ClusterRules,
+    Idea,
+    Smart,
+    cluster_confusion,
+    cluster_scores,
+    describe_clusters,
+    idea,
+    smart,
+)
 from tabsight._core import __version__
 from tabsight._runtime import TableWarning
 
@@ -104,4 +115,13 @@ __all__ = [
     "sirus_cv",
     #
     # What makes these clusters
+    "ClusterPredictor",
+    "ClusterRules",
+    "Idea",
+    "Smart",
+    "cluster_confusion",
+    "cluster_scores",
+    "describe_clusters",
+    "idea",
+    "smart",
 ]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ndarray::{ArrayView1, ArrayView2};
-use tabsight_base::{Error, Result};
+use tabsight_base::{Error, Result, text};
 
 /// The most clusters that a model may have.
 pub const MAX_CLUSTERS: usize = 10_000;
@@ -62,6 +62,14 @@ impl Assignment {
             ));
         }
         Ok(())
+    }
+
+    pub(crate) fn check_length(&self, n_rows: usize) -> Result<()> {
+        if self.labels.len() == n_rows {
+            return Ok(());
+        }
+        let (labels, rows) = (text::count(self.labels.len(), "label"), text::count(n_rows, "row"));
+        Err(Error::data(format!("the lengths differ: {labels} for {rows}")))
     }
 
     /// Refuses a block that reaches past the last row.

@@ -107,5 +107,8 @@ fn checked(prediction: &Prediction, n_rows: usize, n_clusters: usize) -> Result<
             answer.n_rows()
         )));
     }
+    if let Some(label) = answer.labels().iter().find(|&&label| label as usize >= n_clusters) {
+        return Err(Error::data(format!("label {label} is beyond the {n_clusters} clusters")));
+    }
     answer.check().map(|()| answer)
 }

@@ -1,26 +1,31 @@
 //! A fitted clustering bound to the table that it is explained on.
 
+use ndarray::Array2;
 use rayon::prelude::*;
 use tabsight_base::{Column, Error, Level, MISSING, Monitor, Result, Table};
 
 use crate::assignment::check_cluster_count;
-use crate::engine::{Changes, Engine, chunk_rows};
+use crate::engine::{Changes, Engine, Sink, chunk_rows};
 use crate::model::Batched;
 use crate::quadratic::Incremental;
 use crate::rows::Rows;
-use crate::{Assignment, ClusterModel, Quadratic};
+use crate::{Assigned, Assignment, ClusterModel, Quadratic};
+
+/// About how many changed rows take as long as one row assigned from scratch.
+const FRESH_ROW_COST: usize = 32;
 
 /// A fitted clustering and its own copy of a table: what [`smart`](crate::smart) and
 /// [`idea`](crate::idea) explain.
 pub struct Predictor<'m> {
     pub(crate) engine: Box<dyn Engine + 'm>,
     pub(crate) coding: Coding,
-    names: Vec<String>,
-    assignment: Assignment,
-    soft: bool,
+    pub(crate) names: Vec<String>,
+    pub(crate) assignment: Assignment,
+    pub(crate) soft: bool,
 }
 
 /// How the engine wants the values of a grid.
+#[derive(Clone)]
 pub(crate) enum Coding {
     /// As numbers, which levels must be.
     Numbers,
@@ -97,7 +102,7 @@ impl<'m> Predictor<'m> {
     }
 
     /// Assigns the unchanged rows.
-    pub(crate) fn bind(
+    fn bind(
         engine: Box<dyn Engine + 'm>,
         table: &Table<'_>,
         n_clusters: usize,
@@ -105,7 +110,10 @@ impl<'m> Predictor<'m> {
         monitor: &Monitor,
     ) -> Result<Self> {
         check_cluster_count(n_clusters)?;
-        let labels = assign(&*engine, table.n_rows(), table.n_columns(), monitor)?;
+        let mut labels = vec![0; table.n_rows()];
+        answer_unchanged(&*engine, &mut labels, 1, false, monitor, |answer, out| {
+            out.copy_from_slice(&answer.labels());
+        })?;
         Ok(Self {
             engine,
             coding: Coding::levels_of(table),
@@ -118,6 +126,25 @@ impl<'m> Predictor<'m> {
     /// The clusters of the unchanged rows.
     pub fn assignment(&self) -> &Assignment {
         &self.assignment
+    }
+
+    /// Rows × clusters: the memberships of the unchanged rows, which for a hard model are 0 or 1.
+    pub fn memberships(&self, monitor: &Monitor) -> Result<Array2<f64>> {
+        let (n_rows, width) = (self.assignment.labels().len(), self.assignment.sizes().len());
+        let mut values = vec![0.0; n_rows * width];
+        answer_unchanged(&*self.engine, &mut values, width, true, monitor, |answer, out| {
+            match answer {
+                Assigned::Memberships(found) => {
+                    out.iter_mut().zip(found).for_each(|(out, m)| *out = *m)
+                }
+                Assigned::Labels(labels) => {
+                    out.chunks_mut(width)
+                        .zip(labels)
+                        .for_each(|(out, &label)| out[label as usize] = 1.0);
+                }
+            }
+        })?;
+        Ok(Array2::from_shape_vec((n_rows, width), values).expect("a value per cell"))
     }
 
     /// Whether the model gives memberships.
@@ -137,24 +164,24 @@ impl<'m> Predictor<'m> {
     }
 }
 
-/// The labels of the engine's unchanged rows.
-pub(crate) fn assign(
+/// Has `write` put the answers for the unchanged rows into `out`, which has `width` cells a row.
+fn answer_unchanged<T: Send>(
     engine: &dyn Engine,
-    n_rows: usize,
-    n_columns: usize,
+    out: &mut [T],
+    width: usize,
+    soft: bool,
     monitor: &Monitor,
-) -> Result<Vec<u32>> {
-    monitor.begin("assigning rows", n_rows);
-    let mut labels = vec![0; n_rows];
-    let size = chunk_rows(n_rows, n_columns);
-    labels.par_chunks_mut(size).enumerate().try_for_each(|(chunk, labels)| {
+    write: impl Fn(Assigned<'_>, &mut [T]) + Sync,
+) -> Result<()> {
+    monitor.begin("assigning rows", out.len() / width);
+    let size = chunk_rows(out.len() / width, FRESH_ROW_COST);
+    out.par_chunks_mut(size * width).enumerate().try_for_each(|(chunk, out)| {
         let first = chunk * size;
-        let rows = first..first + labels.len();
-        let sink: &mut crate::engine::Sink<'_> = &mut |slot, answer| {
-            labels[slot.start - first..][..answer.n_rows()].copy_from_slice(&answer.labels());
+        let rows = first..first + out.len() / width;
+        let sink: &mut Sink<'_> = &mut |slot, answer| {
+            write(answer, &mut out[(slot.start - first) * width..][..answer.n_rows() * width]);
             Ok(())
         };
-        engine.reassign(rows, Changes::NONE, sink, monitor)
-    })?;
-    Ok(labels)
+        engine.reassign(rows, Changes { soft, ..Changes::NONE }, sink, monitor)
+    })
 }

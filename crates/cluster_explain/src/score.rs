@@ -1,7 +1,7 @@
 //! How well clusters survive a change: the six metrics and their averages.
 
 use ndarray::Array2;
-use tabsight_base::{Error, Result, text};
+use tabsight_base::{Error, Result};
 
 use crate::Assignment;
 use crate::assignment::check_cluster_count;
@@ -119,7 +119,7 @@ pub fn cluster_scores(
     metric: Metric,
     average: Average,
 ) -> Result<Scores> {
-    check_paired(before, after)?;
+    before.check_length(after.len())?;
     if before.clusters().is_empty() {
         return Err(Error::data("every row is noise: there is no cluster to score"));
     }
@@ -132,7 +132,7 @@ pub fn cluster_scores(
 
 /// How many rows went from each label (down) to each label (across).
 pub fn cluster_confusion(before: &Assignment, after: &[u32]) -> Result<Array2<u32>> {
-    check_paired(before, after)?;
+    before.check_length(after.len())?;
     let n_old = before.sizes().len();
     let n_new = after.iter().fold(n_old, |count, &label| count.max(label as usize + 1));
     check_cluster_count(n_new)?;
@@ -141,15 +141,4 @@ pub fn cluster_confusion(before: &Assignment, after: &[u32]) -> Result<Array2<u3
         counts[[old as usize, new as usize]] += 1;
     }
     Ok(counts)
-}
-
-fn check_paired(before: &Assignment, after: &[u32]) -> Result<()> {
-    if before.labels().len() == after.len() {
-        return Ok(());
-    }
-    Err(Error::data(format!(
-        "the lengths differ: {} before, but {} after",
-        text::count(before.labels().len(), "label"),
-        text::grouped(after.len())
-    )))
 }

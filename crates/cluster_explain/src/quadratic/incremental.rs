@@ -11,12 +11,12 @@ use fearless_simd_macros::simd;
 use ndarray::{ArrayView2, ShapeBuilder};
 use tabsight_base::{Error, Monitor, Result, Table, simd::Level};
 
+use super::Quadratic;
 use super::memberships::{nearest, soften};
 use super::tile::{Tile, combine, each, gather, splat};
-use super::{Quadratic, Scaling};
-use crate::Assigned;
 use crate::engine::{Changes, Engine, Sink, Slot, TILE_ROWS, Variants, blocks};
 use crate::rows::Rows;
+use crate::{Assigned, Scaling};
 
 /// A distance that shrinks below this share of itself has lost too many digits, as when an outlier
 /// is replaced, and is computed afresh.

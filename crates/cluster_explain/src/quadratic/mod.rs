@@ -2,13 +2,13 @@
 
 mod incremental;
 mod memberships;
-mod scaling;
 mod tile;
 
 pub(crate) use incremental::Incremental;
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3};
-pub use scaling::Scaling;
 use tabsight_base::{Error, Result};
+
+use crate::Scaling;
 
 /// The shape of a Gaussian mixture's components, as roots of their inverse covariances.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,0 @@
-//! Bindings of `tabsight-cluster-explain`.
-
-use pyo3::prelude::*;
-
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
-}

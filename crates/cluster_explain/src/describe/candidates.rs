@@ -1,0 +1,144 @@
+//! The best single conditions and pairs of conditions, on coarse bins of the sample.
+
+use rayon::prelude::*;
+use tabsight_base::{Monitor, Result};
+
+use super::bins::{Bins, Sample};
+use super::refine::{Cluster, Filter};
+use super::sweep::{Cut, Mass, best_cut};
+use super::{DUPLICATE_OVERLAP, Feature, MIN_GAIN};
+
+/// Every pair among this many columns is tried, and the best few are paired with all the others.
+const PAIRED_COLUMNS: usize = 16;
+const LEADING_COLUMNS: usize = 2;
+
+struct Binned<'a> {
+    position: usize,
+    bins: Bins<'a>,
+    of_rows: Vec<u8>,
+    /// The best single cut and its F1.
+    alone: (Cut, f64),
+}
+
+/// One or two cuts, each with its column's place among the binned ones.
+struct Candidate {
+    cuts: Vec<(usize, Cut)>,
+    f1: f64,
+}
+
+/// Up to `wanted` rules, best first and without near-duplicates, as filters on table columns.
+pub(super) fn find(
+    cluster: &Cluster<'_>,
+    features: &[Feature],
+    sample: &Sample,
+    wanted: usize,
+    monitor: &Monitor,
+) -> Result<Vec<Vec<(usize, Filter)>>> {
+    let mass = |(&label, &weight)| Mass::of(label == cluster.label, weight);
+    let rows: Vec<Mass> = sample.labels.iter().zip(&sample.weights).map(mass).collect();
+    let size: f64 = rows.iter().map(|mass| mass.inside).sum();
+    let binned = features.par_iter().filter_map(|feature| {
+        let bins = monitor.check().ok().and_then(|()| feature.sorted.bins(&rows, size))?;
+        let (of_rows, alone) = (bins.of_rows(), best_cut(&bins.masses, size));
+        Some(Binned { position: feature.position, bins, of_rows, alone })
+    });
+    let mut columns: Vec<Binned<'_>> = binned.collect();
+    columns.sort_by(|a, b| b.alone.1.total_cmp(&a.alone.1));
+
+    let n_paired = columns.len().min(PAIRED_COLUMNS);
+    let partners = |a: usize| a..if a < LEADING_COLUMNS { columns.len() } else { n_paired };
+    let mut pairs: Vec<_> = (0..n_paired).flat_map(|a| partners(a).map(move |b| (a, b))).collect();
+    // Paired with itself, a numeric column gives an interval.
+    pairs.extend((n_paired..columns.len()).map(|a| (a, a)));
+    pairs.retain(|&(a, b)| a != b || !columns[a].bins.is_categorical());
+    let paired = |&(a, b): &(usize, usize)| {
+        monitor.check().ok()?;
+        let ([first, second], f1) = best_pair(&columns[a], &columns[b], &rows, size);
+        let earns_its_length = f1 > columns[a].alone.1 + MIN_GAIN;
+        earns_its_length.then(|| Candidate { cuts: vec![(a, first), (b, second)], f1 })
+    };
+    let single = |(at, column): (usize, &Binned<'_>)| Candidate {
+        cuts: vec![(at, column.alone.0)],
+        f1: column.alone.1,
+    };
+    let mut candidates: Vec<Candidate> = columns.iter().enumerate().map(single).collect();
+    candidates.par_extend(pairs.par_iter().filter_map(paired));
+    monitor.check()?;
+    candidates.sort_by(|a, b| b.f1.total_cmp(&a.f1));
+
+    let chosen = shortlist(&candidates, &columns, &sample.weights, wanted, monitor)?;
+    let filter = |&(at, cut): &(usize, Cut)| (columns[at].position, columns[at].bins.filter(cut));
+    Ok(chosen.iter().map(|candidate| candidate.cuts.iter().map(filter).collect()).collect())
+}
+
+fn best_pair(a: &Binned<'_>, b: &Binned<'_>, rows: &[Mass], size: f64) -> ([Cut; 2], f64) {
+    let (n_a, n_b) = (a.bins.masses.len(), b.bins.masses.len());
+    let mut cells = vec![Mass::default(); n_a * n_b];
+    for ((&bin_a, &bin_b), &mass) in a.of_rows.iter().zip(&b.of_rows).zip(rows) {
+        cells[usize::from(bin_a) * n_b + usize::from(bin_b)] += mass;
+    }
+    let (present, gaps) = cells.split_at((n_a - 1) * n_b);
+    let with_gaps: &[bool] =
+        if a.bins.masses[n_a - 1].inside > 0.0 { &[false, true] } else { &[false] };
+    let (mut lower, mut passing) = (vec![Mass::default(); n_b], vec![Mass::default(); n_b]);
+    let mut best = ([Cut::default(); 2], 0.0);
+    for (at, row) in present.chunks_exact(n_b).enumerate() {
+        for (upper, &missing) in
+            [false, true].into_iter().flat_map(|u| with_gaps.iter().map(move |m| (u, m)))
+        {
+            for (bin, mass) in passing.iter_mut().enumerate() {
+                let side =
+                    if upper { b.bins.masses[bin] - gaps[bin] - lower[bin] } else { lower[bin] };
+                *mass = if missing { side + gaps[bin] } else { side };
+            }
+            // Even without a single outsider, this much of the cluster could not beat the best.
+            let inside = passing.iter().map(|mass| mass.inside).sum();
+            if (Mass { inside, outside: 0.0 }).f1(size) <= best.1 {
+                continue;
+            }
+            let (second, f1) = best_cut(&passing, size);
+            if f1 > best.1 {
+                best = ([Cut { at, upper, missing }, second], f1);
+            }
+        }
+        lower.iter_mut().zip(row).for_each(|(lower, &cell)| *lower += cell);
+    }
+    best
+}
+
+/// The first `wanted` candidates. Once half the list is full, near-duplicates are passed over;
+/// before that they are kept, since exact thresholds may yet make one of them the best.
+fn shortlist<'c>(
+    candidates: &'c [Candidate],
+    columns: &[Binned<'_>],
+    weights: &[f64],
+    wanted: usize,
+    monitor: &Monitor,
+) -> Result<Vec<&'c Candidate>> {
+    let mut chosen: Vec<(&Candidate, Vec<bool>)> = Vec::new();
+    for candidate in candidates {
+        if chosen.len() == wanted {
+            break;
+        }
+        monitor.check()?;
+        let mut selected = vec![true; weights.len()];
+        for &(at, cut) in &candidate.cuts {
+            let n_bins = columns[at].bins.masses.len();
+            for (selected, &bin) in selected.iter_mut().zip(&columns[at].of_rows) {
+                *selected &= cut.selects(bin.into(), n_bins);
+            }
+        }
+        let is_like = |(other, rows): &(&Candidate, Vec<bool>)| {
+            let count = |test: fn(bool, bool) -> bool| {
+                rows.iter().zip(&selected).map(|(&a, &b)| u32::from(test(a, b))).sum::<u32>()
+            };
+            other.cuts.iter().any(|(a, _)| candidate.cuts.iter().any(|(b, _)| a == b))
+                && f64::from(count(|a, b| a & b))
+                    >= DUPLICATE_OVERLAP * f64::from(count(|a, b| a | b))
+        };
+        if 2 * chosen.len() < wanted || !chosen.iter().any(is_like) {
+            chosen.push((candidate, selected));
+        }
+    }
+    Ok(chosen.into_iter().map(|(candidate, _)| candidate).collect())
+}

@@ -1,0 +1,161 @@
+"""Calling a user's model on changed copies of the table, in batches of bounded size.
+
+The loop runs on the calling thread, so the model need not be thread-safe.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight import _core
+from tabsight._clusters.labels import Codebook, Codes
+from tabsight._clusters.libraries import Data, Positions
+from tabsight._runtime import Runtime
+
+_BATCH_CELLS = 1 << 22
+_PROBE_ROWS = 64
+# Rounding may move a row that lies on a boundary; a model that moves more is not row by row.
+_PROBE_AGREEMENT = 0.9
+
+
+class Answer(NamedTuple):
+    """A model's codes or memberships for the rows from `start` on, under one change."""
+
+    group: int
+    variant: int
+    start: int
+    values: NDArray[Any]
+
+
+@dataclass
+class Changes:
+    """Each group of columns in turn takes each variant of new values.
+
+    Attributes
+    ----------
+    values : callable
+        From a column's position to the column that new values are taken from.
+    picks : callable
+        From a variant and a slice of rows to where in those columns their new values are.
+    """
+
+    groups: Sequence[Sequence[int]]
+    variants: range
+    values: Callable[[int], Any]
+    picks: Callable[[int, slice], Positions]
+
+
+class Batched:
+    """A function of a table, and of the rows that it was made from, bound to the user's table."""
+
+    def __init__(
+        self, call: Callable[[Any, Codes], Any], data: Data, soft: bool, batch_size: int | None
+    ) -> None:
+        self.call, self.data, self.soft = call, data, soft
+        self.batch_size = batch_size or self.rows_for(len(data.names))
+        self.writes_to_input = False
+
+    @staticmethod
+    def rows_for(n_columns: int) -> int:
+        """Return the default number of rows in a batch."""
+        return max(1, _BATCH_CELLS // n_columns)
+
+    def unchanged(self, runtime: Runtime) -> tuple[Codebook, Codes]:
+        """Assign the table's own rows, and check that the model can be called on parts of it."""
+        parts, found, widths = [], Codebook(), set()
+        blocks = self.blocks(self.data.n_rows)
+        for rows in runtime.track("assigning rows", blocks, len(blocks)):
+            answer = self.answer(self.data.rows(rows), _origins(rows), found)
+            widths.add(answer.shape[1:])
+            parts.append(_core.largest_memberships(answer))
+        if len(widths) > 1:
+            raise ValueError("the model's answers changed shape between calls")
+        codes = np.concatenate(parts)
+        self._probe(codes, found)
+        if self.soft:
+            return Codebook(range(widths.pop()[0])), codes
+        codebook = Codebook.of(found.codes)
+        return codebook, np.array([codebook.codes[x] for x in found.codes], np.uint32)[codes]
+
+    def changed(
+        self, changes: Changes, codebook: Codebook, label: str, runtime: Runtime
+    ) -> Iterator[Answer]:
+        """Yield the model's answer for every row under every change."""
+        blocks = self.blocks(self.data.n_rows)
+        answers = (a for rows in blocks for a in self._changed_block(rows, changes, codebook))
+        total = len(blocks) * len(changes.groups) * len(changes.variants)
+        return runtime.track(label, answers, total)
+
+    def blocks(self, n_rows: int) -> list[slice]:
+        """Divide rows evenly into batches."""
+        size = -(-n_rows // -(-n_rows // self.batch_size))
+        return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+    def answer(self, table: Any, origins: Codes, codebook: Codebook) -> NDArray[Any]:
+        """Call the model, and return its codes or memberships."""
+        values = checked_answer(self.call(table, origins), len(origins), self.soft)
+        return values if self.soft else codebook.encode(values)
+
+    def _changed_block(self, rows: slice, changes: Changes, codebook: Codebook) -> Iterator[Answer]:
+        library, size = self.data.library, rows.stop - rows.start
+        # Several variants of a small table go into one call, since calls are slow to start.
+        n_stacked = min(len(changes.variants), self.batch_size // size)
+        batches: dict[int, tuple[Any, Codes]] = {}
+        for group, positions in enumerate(changes.groups):
+            sources = {position: changes.values(position) for position in positions}
+            for first in range(0, len(changes.variants), n_stacked):
+                variants = changes.variants[first : first + n_stacked]
+                if len(variants) not in batches:
+                    origins = np.tile(_origins(rows), len(variants))
+                    batch = self.data.rows(rows if len(variants) == 1 else origins)
+                    batches[len(variants)] = batch, origins
+                batch, origins = batches[len(variants)]
+                picks = np.concatenate([changes.picks(variant, rows) for variant in variants])
+                new = {at: library.take(source, picks) for at, source in sources.items()}
+                table = library.replace(batch, new)
+                if self.writes_to_input:
+                    table = library.take_rows(table, slice(None))
+                values = self.answer(table, origins, codebook)
+                for place, variant in enumerate(variants):
+                    yield Answer(group, variant, rows.start, values[place * size :][:size])
+            if isinstance(self.data.table, np.ndarray) and group + 1 < len(changes.groups):
+                for batch, origins in batches.values():
+                    library.replace(batch, {at: sources[at].take(origins) for at in positions})
+
+    def _probe(self, codes: Codes, codebook: Codebook) -> None:
+        """Call the model on a few rows of one cluster alone."""
+        rows = np.flatnonzero(codes == codes[0])[: min(_PROBE_ROWS, self.batch_size)]
+        table = self.data.rows(rows)
+        again = _core.largest_memberships(self.answer(table, rows.astype(np.uint32), codebook))
+        self.writes_to_input = not self.data.library.equal(table, self.data.rows(rows))
+        n_moved = np.count_nonzero(again != codes[0])
+        if n_moved > max(1, (1 - _PROBE_AGREEMENT) * len(rows)):
+            raise ValueError(
+                f"the model gave {n_moved} of {len(rows)} rows another cluster when it saw them "
+                "alone. It must assign each row by itself: without refitting, without scaling by "
+                "the table that it is given, and without chance"
+            )
+
+
+def checked_answer(output: Any, n_rows: int, soft: bool) -> NDArray[Any]:
+    """Return a model's output as labels, or as rows × clusters of memberships."""
+    values = np.asarray(output)
+    if not soft and values.shape in ((n_rows,), (n_rows, 1)):
+        return values.reshape(n_rows)
+    if soft and values.ndim == 2 and len(values) == n_rows and values.dtype.kind in "biuf":
+        return values.astype(np.float64, copy=False)
+    expected = "rows × clusters of memberships" if soft else "one label per row"
+    is_other_kind = values.shape[:1] == (n_rows,) and values.ndim == (1 if soft else 2)
+    raise ValueError(
+        f"the model returned {type(output).__name__} of shape {values.shape} for {n_rows:,} rows; "
+        f"expected {expected}" + (f", or soft={not soft}" if is_other_kind else "")
+    )
+
+
+def _origins(rows: slice) -> Codes:
+    return np.arange(rows.start, rows.stop, dtype=np.uint32)

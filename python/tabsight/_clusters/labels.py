@@ -1,0 +1,114 @@
+"""Cluster labels of any type, as the codes that the extension counts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight import _options
+from tabsight._table import MISSING, Factor, Level, Table
+
+Codes: TypeAlias = NDArray[np.uint32]
+
+
+class Assignment(NamedTuple):
+    """A code per row, the number of codes, and the code of noise."""
+
+    codes: Codes
+    n_labels: int
+    noise: int | None
+
+
+class Codebook:
+    """Labels and their codes. A label that is new to it gets the next code."""
+
+    def __init__(self, labels: Iterable[Any] = ()) -> None:
+        self.codes: dict[Any, int] = {label: code for code, label in enumerate(labels)}
+
+    @classmethod
+    def of(cls, labels: Iterable[Any]) -> Codebook:
+        """Return a codebook of the distinct `labels`, ascending."""
+        return cls(sorted(set(labels), key=sort_key))
+
+    def labels(self) -> NDArray[Any]:
+        """Return the labels in the order of their codes."""
+        return self.labels_at(range(len(self.codes)))
+
+    def labels_at(self, codes: Iterable[int]) -> NDArray[Any]:
+        """Return the labels of a few codes, in the one type that they share if they do."""
+        known = list(self.codes)
+        labels = [known[code] for code in codes]
+        return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
+
+    def assignment(self, codes: Codes, noise: object) -> Assignment:
+        """Wrap `codes` for the extension."""
+        return Assignment(codes, len(self.codes), self.codes.get(noise))
+
+    def encode(self, labels: NDArray[Any]) -> Codes:
+        """Return the codes of a model's `labels`."""
+        if labels.dtype.kind in "iu":
+            low, high = int(labels.min()), int(labels.max())
+            # The usual labels, 0 to k − 1 and perhaps −1, are codes already but for a shift.
+            shift = self.codes.get(low, -1) - low
+            if all(self.codes.get(label) == label + shift for label in range(low, high + 1)):
+                codes = labels.astype(np.uint32)
+                codes += np.uint32(shift % 2**32)
+                return codes
+        if labels.dtype == object:
+            items = labels.tolist()
+            known = {label: self._code(label) for label in dict.fromkeys(items)}
+            return np.fromiter(map(known.__getitem__, items), np.uint32, len(items))
+        distinct = np.unique(labels)
+        codes = np.array([self._code(label) for label in distinct.tolist()], np.uint32)
+        return codes[np.searchsorted(distinct, labels)]
+
+    def _code(self, label: Any) -> int:
+        label = label.item() if isinstance(label, np.generic) else label
+        if not isinstance(label, str | Real) or label != label:
+            raise ValueError(
+                f"the model returned the label {label!r}; labels must be numbers or text, and "
+                "not missing"
+            )
+        if isinstance(label, float) and not label.is_integer():
+            raise ValueError(
+                f"the model returned the label {label!r}, which looks like a measurement; for "
+                "memberships, return rows × clusters and pass soft=True"
+            )
+        return self.codes.setdefault(label, len(self.codes))
+
+
+def checked_noise(noise: object) -> Level | None:
+    """Check the option that names the label of noise."""
+    noise = noise.item() if isinstance(noise, np.generic) else noise
+    if not isinstance(noise, str | int | float | None):
+        raise TypeError(_options.invalid("noise", noise, "one label, or None"))
+    return noise
+
+
+def find_cluster(clusters: NDArray[Any], cluster: Hashable) -> int:
+    """Return the place of the label `cluster` among `clusters`, or list the valid ones."""
+    labels: list[Hashable] = clusters.tolist()
+    return labels.index(_options.choice("cluster", cluster, labels))
+
+
+def sort_key(label: Any) -> tuple[bool, Any]:
+    """Order numbers before text."""
+    return isinstance(label, str), label
+
+
+def encode_given(table: Table, codebook: Codebook | None = None) -> tuple[Codebook, Codes]:
+    """Encode the labels in a table of one categorical column; gaps get the code `MISSING`."""
+    factor = table.column(0)
+    assert isinstance(factor, Factor)
+    slots = np.minimum(factor.codes, len(factor.levels))
+    counts = np.bincount(slots, minlength=len(factor.levels) + 1)
+    used = [level for level, n in zip(factor.levels, counts, strict=False) if n and level == level]
+    codebook = codebook or Codebook()
+    for label in sorted(used, key=sort_key):
+        codebook.codes.setdefault(label, len(codebook.codes))
+    recoded = [codebook.codes.get(level, MISSING) for level in factor.levels]
+    return codebook, np.array([*recoded, MISSING], np.uint32)[slots]

@@ -1,0 +1,236 @@
+"""Copies of a user's table with some columns replaced, in its own library and types."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from narwhals.stable.v2 import dependencies
+from numpy.typing import NDArray
+
+from tabsight._table import make_frame, open_table
+from tabsight._table.from_numpy import as_array
+
+Positions: TypeAlias = NDArray[np.integer[Any]]
+
+
+class Library(ABC):
+    """The few operations that shuffling needs, on one library's tables and columns."""
+
+    @abstractmethod
+    def take_rows(self, table: Any, rows: Positions | slice) -> Any:
+        """Return rows as a table that can be written to without changing `table`."""
+
+    @abstractmethod
+    def select(self, table: Any, positions: list[int]) -> Any:
+        """Return the columns at `positions`."""
+
+    @abstractmethod
+    def column(self, table: Any, position: int) -> Any:
+        """Return one column, in a form that `take` is quick on."""
+
+    def take(self, column: Any, rows: Positions) -> Any:
+        """Return a column's values at `rows`."""
+        return column.take(rows)
+
+    @abstractmethod
+    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+        """Return `table` with new columns. An array is changed in place."""
+
+    @abstractmethod
+    def new_column(self, values: list[Any], like: Any | None) -> Any:
+        """Return `values` as a column, of the type of `like` if that is given."""
+
+    def to_list(self, column: Any) -> list[Any]:
+        """Return a column's values as Python objects."""
+        return list(column.tolist())
+
+    @abstractmethod
+    def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
+        """Return a result frame: columns of this library or of numbers, then arrays of labels."""
+
+    def equal(self, first: Any, second: Any) -> bool:
+        """Tell whether two tables hold the same values."""
+        return bool(first.equals(second))
+
+
+class Numpy(Library):
+    """Two-dimensional arrays."""
+
+    def take_rows(self, table: Any, rows: Positions | slice) -> Any:
+        return table[rows].copy(order="K") if isinstance(rows, slice) else table.take(rows, axis=0)
+
+    def select(self, table: Any, positions: list[int]) -> Any:
+        return table[:, positions]
+
+    def column(self, table: Any, position: int) -> Any:
+        return np.ascontiguousarray(table[:, position])
+
+    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+        table = table.astype(np.result_type(table, *columns.values()), copy=False)
+        for position, values in columns.items():
+            table[:, position] = values
+        return table
+
+    def new_column(self, values: list[Any], like: Any | None) -> Any:
+        # Text keeps its own width, where the table's would cut it short.
+        return np.array(values, None if like is None or like.dtype.kind in "US" else like.dtype)
+
+    def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
+        return make_frame({**own, **plain}, "polars")
+
+    def equal(self, first: Any, second: Any) -> bool:
+        return bool(first.tobytes() == second.tobytes())
+
+
+class Pandas(Library):
+    """pandas frames. Rows keep their index labels."""
+
+    def take_rows(self, table: Any, rows: Positions | slice) -> Any:
+        return table.iloc[rows].copy()
+
+    def select(self, table: Any, positions: list[int]) -> Any:
+        return table.iloc[:, positions]
+
+    def column(self, table: Any, position: int) -> Any:
+        return table.iloc[:, position].array
+
+    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+        import pandas as pd
+
+        table = table.copy(deep=False)
+        for position, values in columns.items():
+            # Naming the type stops pandas from inferring another for a column of objects.
+            dtype = values.dtype
+            dtype = dtype.numpy_dtype if type(values) is pd.arrays.NumpyExtensionArray else dtype
+            table.isetitem(position, pd.Series(values, table.index, dtype, copy=False))
+        return table
+
+    def new_column(self, values: list[Any], like: Any | None) -> Any:
+        import pandas as pd
+
+        if like is None:
+            return pd.Series(values).array
+        if isinstance(like.dtype, pd.CategoricalDtype) and set(values) - set(like.categories):
+            raise ValueError("some are not among its categories")
+        return pd.Series(values, dtype=pd.Series(like[:0]).dtype if len(like) else None).array
+
+    def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
+        return make_frame({**own, **plain}, "pandas")
+
+
+class Polars(Library):
+    """Polars frames."""
+
+    def take_rows(self, table: Any, rows: Positions | slice) -> Any:
+        return table[rows]
+
+    def select(self, table: Any, positions: list[int]) -> Any:
+        return table[:, positions]
+
+    def column(self, table: Any, position: int) -> Any:
+        return table.to_series(position)
+
+    def take(self, column: Any, rows: Positions) -> Any:
+        return column.gather(rows)
+
+    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+        table = table.clone()
+        for position, values in columns.items():
+            table.replace_column(position, values.alias(table.to_series(position).name))
+        return table
+
+    def new_column(self, values: list[Any], like: Any | None) -> Any:
+        column = pl.Series(values, strict=False)
+        return column if like is None else column.cast(like.dtype)
+
+    def to_list(self, column: Any) -> list[Any]:
+        return list(column.to_list())
+
+    def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
+        return pl.DataFrame(dict(own)).hstack(make_frame(plain, "polars"))
+
+
+class Arrow(Library):
+    """PyArrow tables."""
+
+    def take_rows(self, table: Any, rows: Positions | slice) -> Any:
+        return table[rows] if isinstance(rows, slice) else table.take(rows)
+
+    def select(self, table: Any, positions: list[int]) -> Any:
+        return table.select(positions)
+
+    def column(self, table: Any, position: int) -> Any:
+        return table.column(position).combine_chunks()
+
+    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+        for position, values in columns.items():
+            table = table.set_column(position, table.field(position).with_type(values.type), values)
+        return table
+
+    def new_column(self, values: list[Any], like: Any | None) -> Any:
+        import pyarrow as pa
+
+        column = pa.array(values)
+        return column if like is None else column.cast(like.type)
+
+    def to_list(self, column: Any) -> list[Any]:
+        return list(column.to_pylist())
+
+    def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
+        table = make_frame(plain, "pyarrow")
+        for position, (name, values) in enumerate(own.items()):
+            table = table.add_column(position, name, [values])
+        return table
+
+
+class Data:
+    """A user's table as it was given, its library, and its reader."""
+
+    def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
+        self.source = open_table(table)
+        if names is not None:
+            # The columns of an array keep their numbers when others are left out.
+            self.source.labels = list(names)
+        self.library: Library
+        if dependencies.is_pandas_dataframe(table):
+            self.library = Pandas()
+        elif dependencies.is_pyarrow_table(table):
+            self.library = Arrow()
+        elif self.source.has_names:
+            self.library, table = Polars(), pl.DataFrame(table)
+        else:
+            self.library, table = Numpy(), as_array(table)
+        self.table = table
+        self.names: Sequence[Hashable] = self.source.labels
+        self.n_rows = self.source.n_rows
+        if not self.source.others(()):
+            raise ValueError("the table has no feature columns")
+        if not self.n_rows:
+            raise ValueError("the table has no rows")
+
+    def rows(self, rows: Positions | slice) -> Any:
+        """Return a copy of some rows."""
+        return self.library.take_rows(self.table, rows)
+
+    def select(self, positions: list[int]) -> Data:
+        """Return the columns at `positions`."""
+        if positions == list(range(len(self.names))):
+            return self
+        return Data(self.library.select(self.table, positions), [self.names[p] for p in positions])
+
+    def keeping(self, rows: Positions) -> Data:
+        """Return the table with only some rows."""
+        return Data(self.rows(rows), self.names)
+
+    def matching(self, table: Any) -> Data:
+        """Return `table` with this one's columns in this one's order."""
+        other = Data(table)
+        if self.source.has_names and other.source.has_names:
+            return other.select(other.source.positions(self.names))
+        if len(other.names) != len(self.names):
+            raise ValueError(f"expected {len(self.names)} columns, found {len(other.names)}")
+        return other if other.source.has_names else Data(other.table, self.names)

@@ -1,0 +1,155 @@
+"""The nearest-neighbour stand-in."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, SpectralClustering
+from sklearn.compose import make_column_transformer
+from sklearn.metrics import pairwise_distances
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+
+import tabsight as ts
+
+from_labels = ts.ClusterPredictor.from_labels
+
+
+def unchanged(table):
+    return table
+
+
+def nearest_other(distances, labels):
+    return labels[(distances + np.diag(np.full(len(labels), np.inf))).argmin(axis=1)]
+
+
+@pytest.mark.parametrize("sparse_threshold", [0, 1])
+def test_pipeline_ending_in_hdbscan(customers, sparse_threshold):
+    X = customers.drop("segment")
+    encode = make_column_transformer(
+        (StandardScaler(), ["spend"]),
+        (OneHotEncoder(), ["plan"]),
+        sparse_threshold=sparse_threshold,
+    )
+    model = make_pipeline(encode, HDBSCAN(min_cluster_size=20, copy=True)).fit(X)
+    p = ts.ClusterPredictor(model, X)
+    result = ts.smart(p)
+    assert np.array_equal(p.labels, model[-1].labels_)
+    assert set(result.features[:2]) == {"spend", "plan"}
+    assert result.importance[1] > 0.2
+    assert result.importance[2:].tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("n_rows", [300, 6000])
+@pytest.mark.parametrize("gap", [0, 6])
+def test_labels_set_by_one_column_of_twenty(n_rows, gap):
+    X = np.random.default_rng(0).normal(size=(n_rows, 20))
+    labels = X[:, 7] > 0
+    X[:, 7] += gap * labels
+    result = ts.smart(from_labels(labels, X), n_repeats=2)
+    assert result.features[0] == "x7"
+    assert result.importance[0] > max(0.4, 5 * result.importance[1])
+    assert ("5,000 rows" in str(result)) == (n_rows > 5000)
+
+
+@pytest.mark.parametrize("shape", [(400, 5), (60, 2000)])
+def test_random_labels_are_refused(shape):
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="explanations would be its own"):
+        from_labels(rng.integers(3, size=shape[0]), rng.normal(size=shape))
+
+
+@pytest.mark.parametrize(
+    ("model", "metric"),
+    [
+        (DBSCAN(eps=0.9), {"metric": "euclidean"}),
+        (DBSCAN(eps=1.6, metric="minkowski", p=1), {"metric": "manhattan"}),
+        (DBSCAN(eps=0.75, metric="minkowski", p=3), {"metric": "minkowski", "p": 3}),
+        (AgglomerativeClustering(4), {"metric": "euclidean"}),
+        (AgglomerativeClustering(4, metric="cosine", linkage="average"), {"metric": "cosine"}),
+        (SpectralClustering(4, gamma=0.3, random_state=0), {"metric": "euclidean"}),
+    ],
+    ids=str,
+)
+def test_searches_in_the_models_own_space(blobs, model, metric):
+    pipeline = make_pipeline(StandardScaler(), model).fit(blobs)
+    space = pipeline[0].transform(blobs)
+    p = ts.ClusterPredictor(pipeline, blobs)
+    expected = nearest_other(pairwise_distances(space, **metric), model.labels_)
+    assert np.array_equal(p.assigned, expected)
+    assert p.fidelity == np.mean(expected == model.labels_)
+    assert np.array_equal(p.predict(blobs), model.labels_)
+    moved = blobs.copy()
+    moved[:, 1] = 95
+    distances = pairwise_distances(pipeline[0].transform(moved), space, **metric)
+    found = ts.idea(p, "x1", grid=[95]).local()["cluster"]
+    assert np.array_equal(found, nearest_other(distances, model.labels_))
+
+
+@pytest.mark.parametrize(
+    ("metric", "untidy"),
+    [
+        ("euclidean", None),
+        ("euclidean", "outliers"),
+        ("manhattan", None),
+        ("gower", None),
+        ("gower", "levels"),
+        ("gower", "gaps"),
+        ("gower", "ties"),
+    ],
+)
+def test_the_pruned_search_matches_a_full_one(blobs, metric, untidy):
+    X, rng = blobs / blobs.std(axis=0), np.random.default_rng(0)
+    labels = AgglomerativeClustering(4).fit_predict(X)
+    if untidy == "outliers":
+        X[::9, 0] = 1e12
+    if untidy == "gaps":
+        X[:, 1:][rng.random((len(X), 4)) < 0.03] = np.nan
+    X = pl.DataFrame(X.round() if untidy == "ties" else X, [f"x{j}" for j in range(5)])
+    if untidy == "levels":
+        X = X.with_columns(pl.col("x4").round().cast(pl.String), constant=1)
+    pruned, full = (from_labels(labels, X, metric=metric, transform=t) for t in (None, unchanged))
+    for features in (None, {"pair": ["x0", "x4"], "all": X.columns}):
+        a, b = (ts.smart(p, features=features, n_repeats=3) for p in (pruned, full))
+        assert a.row_changes().equals(b.row_changes())
+        assert a.to_frame().equals(b.to_frame())
+    a, b = (ts.idea(p, ["x4", "x0"], grid_size=3).local() for p in (pruned, full))
+    assert a.equals(b)
+
+
+def test_a_clipping_scaler_applies_to_the_grid(blobs):
+    model = make_pipeline(MinMaxScaler(clip=True), AgglomerativeClustering(4)).fit(blobs)
+    shares = ts.idea(model, blobs, "x0", grid=[blobs[:, 0].max(), 1e6]).to_frame()["share"]
+    assert shares[:4].to_list() == shares[4:].to_list()
+
+
+def test_plain_labels_follow_the_table_policy(customers, frame):
+    X = frame(customers.with_columns(pl.when(pl.col("age") > 20).then("segment")))
+    p = from_labels("segment", X)
+    result = ts.smart(p)
+    assert "id" in result.notes[1]
+    assert "where the label is missing" in result.notes[0]
+    assert set(result.features[:2]) == {"spend", "plan"}
+    assert dict(zip(result.features, result.importance, strict=True))["id"] == 0
+    kept = np.flatnonzero(customers["age"] > 20)
+    assert np.array_equal(result.row_changes()["row"], kept)
+    reordered = frame(customers.select(reversed(customers.columns))[kept])
+    assert np.array_equal(p.predict(reordered), p.labels)
+
+
+def test_precomputed_distances(blobs):
+    distances = pairwise_distances(blobs / blobs.std(axis=0))
+    model = AgglomerativeClustering(3, metric="precomputed", linkage="average").fit(distances)
+    assert "Gower" in ts.ClusterPredictor(model, blobs).notes[0]
+    with pytest.raises(ValueError, match="precomputed"):
+        ts.ClusterPredictor(model, distances)
+
+
+def test_other_rows_or_columns_are_refused(blobs):
+    X = pl.DataFrame(blobs)
+    model = make_pipeline(StandardScaler(), AgglomerativeClustering(4)).fit(X)
+    with pytest.raises(ValueError, match="333 rows that it was fitted to"):
+        ts.smart(model, X[:100])
+    with pytest.raises(ValueError, match="in the same order"):
+        ts.smart(model, X[:, ::-1])
+    with pytest.raises(ValueError, match="in this order"):
+        ts.smart(model, X.reverse())
