@@ -81,19 +81,24 @@ fn clear_failing<S: Simd>(
     n_rules: usize,
     words: &mut [u64],
 ) -> Result<()> {
-    let mut numbers = [0.0; TILE_ROWS];
+    let mut buffer = [0.0; TILE_ROWS];
     for (tile, words) in words.chunks_mut(TILE_WORDS * n_rules).enumerate() {
         for Reader { column, checks } in readers {
             let start = start + tile * TILE_ROWS;
             let rows = start..column.len().min(start + TILE_ROWS);
             let codes = column.categories().map_or(&[][..], |all| &all.codes()[rows.clone()]);
-            if codes.is_empty() {
-                column.read_into(start, &mut numbers[..rows.len()]);
-                if numbers[..rows.len()].iter().fold(false, |any, value| any | value.is_infinite())
-                {
-                    let problem = "holds infinity; replace it with a number or a missing value";
-                    return Err(Error::column(column.name(), problem));
+            let numbers = match column.as_slice().and_then(|all| all.get(start..start + TILE_ROWS))
+            {
+                Some(in_place) => in_place,
+                None if !codes.is_empty() => &[],
+                None => {
+                    column.read_into(start, &mut buffer[..rows.len()]);
+                    &buffer
                 }
+            };
+            if numbers.iter().fold(false, |any, value| any | value.is_infinite()) {
+                let problem = "holds infinity; replace it with a number or a missing value";
+                return Err(Error::column(column.name(), problem));
             }
             for (rule, check) in checks {
                 for (block, words) in words.chunks_exact_mut(n_rules).enumerate() {
@@ -117,20 +122,27 @@ fn clear_failing<S: Simd>(
 /// A bit for each of 64 `numbers`.
 #[inline(always)]
 fn passing<S: Simd>(simd: S, condition: &Condition, numbers: &[f64]) -> u64 {
-    let (mut present, mut passing) = (0, 0);
-    for (part, numbers) in numbers.chunks_exact(8).enumerate() {
-        let vector = f64x8::from_slice(simd, numbers);
-        present |= vector.simd_eq(vector).to_bitmask() << (8 * part);
-        let bits = match condition.test {
-            Test::Below(threshold) => vector.simd_lt(f64x8::splat(simd, threshold)).to_bitmask(),
-            Test::AtLeast(threshold) => vector.simd_ge(f64x8::splat(simd, threshold)).to_bitmask(),
-            _ => numbers.iter().rfold(0, |bits, &value| {
-                bits << 1 | u64::from(condition.test.passes(&Level::Float(value)))
-            }),
-        };
-        passing |= bits << (8 * part);
+    macro_rules! bits {
+        (|$vector:ident| $mask:expr) => {{
+            let mut bits = 0;
+            for (part, numbers) in numbers[..64].chunks_exact(8).enumerate() {
+                let $vector = f64x8::from_slice(simd, numbers);
+                bits |= $mask.to_bitmask() << (8 * part);
+            }
+            bits
+        }};
     }
-    passing & present | if condition.missing { !present } else { 0 }
+    // A comparison with NaN is false, so its negation lets missing values pass.
+    match (&condition.test, condition.missing) {
+        (&Test::Below(threshold), false) => bits!(|values| values.simd_lt(threshold)),
+        (&Test::Below(threshold), true) => !bits!(|values| values.simd_ge(threshold)),
+        (&Test::AtLeast(threshold), false) => bits!(|values| values.simd_ge(threshold)),
+        (&Test::AtLeast(threshold), true) => !bits!(|values| values.simd_lt(threshold)),
+        (test, missing) => numbers.iter().rfold(0, |bits, &value| {
+            let passes = if value.is_nan() { missing } else { test.passes(&Level::Float(value)) };
+            bits << 1 | u64::from(passes)
+        }),
+    }
 }
 
 impl Test {

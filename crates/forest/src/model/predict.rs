@@ -24,20 +24,21 @@ impl Model {
         let mut predictions = Array2::zeros((table.n_rows(), n_columns));
         let cells = predictions.as_slice_mut().unwrap_or_default();
         self.for_each_block(table, cells, n_columns, monitor, |scores, cells| {
-            for (cells, scores) in
-                cells.chunks_exact_mut(n_columns).zip(scores.chunks_exact_mut(self.width()))
-            {
-                if self.scores_are_log_odds() {
-                    _ = to_probabilities(scores);
+            match (n_columns, self.scores_are_log_odds()) {
+                (2, true) => {
+                    scores.chunks_exact_mut(1).for_each(|score| _ = to_probabilities(score))
                 }
-                match (cells, &*scores) {
-                    ([value], [score]) => *value = *score,
-                    ([first, second], [share]) => {
-                        *second = share.clamp(0.0, 1.0);
-                        *first = 1.0 - *second;
-                    }
-                    (cells, shares) => cells.copy_from_slice(shares),
+                (_, true) => {
+                    scores.chunks_exact_mut(n_columns).for_each(|row| _ = to_probabilities(row))
                 }
+                (_, false) => {}
+            }
+            if n_columns != 2 {
+                return cells.copy_from_slice(&scores[..cells.len()]);
+            }
+            for (cells, share) in cells.chunks_exact_mut(2).zip(scores) {
+                cells[1] = share.clamp(0.0, 1.0);
+                cells[0] = 1.0 - cells[1];
             }
         })?;
         Ok(predictions)
@@ -127,8 +128,11 @@ fn add_up<S: Simd>(simd: S, intercept: &[f64], rules: &[&Rule], words: &[u64], s
                     mask64x8::from_bitmask(simd, word >> (8 * part) & 0xff).select(then, otherwise);
             }
         }
-        for (row, scores) in scores.chunks_exact_mut(intercept.len()).enumerate().take(64) {
-            scores[output] = sums[row / 8].as_slice()[row % 8];
+        for (sum, rows) in sums.iter().zip(scores.chunks_exact_mut(8 * intercept.len())) {
+            match intercept.len() {
+                1 => sum.store_slice(rows),
+                width => (0..8).for_each(|row| rows[row * width + output] = sum.as_slice()[row]),
+            }
         }
     }
 }

@@ -22,7 +22,6 @@ pub(super) struct Batch<'a> {
     keeps_histograms: bool,
     tally: Tally,
     columns: ColumnDraws,
-    scratch: Vec<[f64; 8]>,
     index: u64,
     nodes: Vec<Node>,
 }
@@ -64,7 +63,6 @@ impl<'a> Batch<'a> {
             keeps_histograms,
             tally: Tally::new(),
             columns,
-            scratch: vec![[0.0; 8]; 2 * layout.n_channels],
             index: 0,
             nodes: Vec::new(),
         }
@@ -145,10 +143,9 @@ impl<'a> Batch<'a> {
             for index in group.columns.clone() {
                 let (column, drew) = (&layout.columns[index], self.columns.lanes[index] & lanes);
                 let entries = column.entries.start - offset..column.entries.end - offset;
-                let (histogram, scratch) =
-                    (&self.slots[slot].histogram[entries], &mut self.scratch);
+                let histogram = &self.slots[slot].histogram[entries];
                 dispatch!(*level, simd => {
-                    split::search(simd, column, histogram, is_regression, drew, scratch, &mut cuts)
+                    split::search(simd, column, histogram, is_regression, drew, &mut cuts)
                 });
                 for lane in lanes_of(drew) {
                     let (gain, turn) = (cuts.gain.0[lane], self.columns.turns[index][lane]);

@@ -1,8 +1,8 @@
 //! The passes over the rows: a node's histograms, and the draws that its left child gets.
 
-use std::ops::{Add, Range};
+use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, i32x16, prelude::*, u16x32};
 use fearless_simd_macros::simd;
 use tabsight_base::{Monitor, Result};
 
@@ -28,7 +28,7 @@ impl Tally {
 /// Fills `histogram` with the entries of `groups`: per column, bin and channel, a total per tree.
 #[simd]
 pub(super) fn fill<S: Simd>(
-    _: S,
+    simd: S,
     layout: &Layout,
     groups: Range<usize>,
     draws: &[Draws],
@@ -53,14 +53,16 @@ pub(super) fn fill<S: Simd>(
                 let entries = column.entries.start - offset..column.entries.end - offset;
                 let bins = histogram[entries].chunks_exact_mut(layout.n_channels);
                 for (bin, channels) in bins.enumerate() {
-                    let count = total(&tally.counts, column, bin, group.n_cells);
-                    add_scaled(&mut channels[0], count, 1.0);
+                    let count = total_count(simd, &tally.counts, column, bin);
+                    add_scaled(simd, &mut channels[0], count, 1.0);
                     match segment.adds {
                         Adds::Nothing => {}
-                        Adds::OneTo { channel } => add_scaled(&mut channels[channel], count, 1.0),
+                        Adds::OneTo { channel } => {
+                            add_scaled(simd, &mut channels[channel], count, 1.0)
+                        }
                         Adds::Amount { unit } => {
-                            let sum = total(&tally.sums, column, bin, group.n_cells);
-                            add_scaled(&mut channels[1], sum, unit);
+                            let sum = total_sum(simd, &tally.sums, column, bin);
+                            add_scaled(simd, &mut channels[1], sum, unit);
                         }
                     }
                 }
@@ -103,31 +105,44 @@ fn add_amounts(
     }
 }
 
-/// The total of the cells in which `column` has `bin`.
+/// The counts of the cells in which `column` has `bin`, as two halves.
 #[inline(always)]
-fn total<T>(cells: &Cells<Lanes<T>>, column: &Column, bin: usize, n_cells: usize) -> Lanes<T>
-where
-    T: Copy + Default + Add<Output = T>,
-{
-    let mut total = Lanes::<T>::default();
-    column.for_each_cell(
-        bin,
-        n_cells,
-        #[inline(always)]
-        |cell| {
-            let cell = &cells[cell % cells.len()];
-            for lane in 0..LANES {
-                total.0[lane] = total.0[lane] + cell.0[lane];
-            }
-        },
-    );
+fn total_count<S: Simd>(
+    simd: S,
+    cells: &Cells<Lanes<u16>>,
+    column: &Column,
+    bin: usize,
+) -> [i32x16<S>; 2] {
+    let mut total = u16x32::splat(simd, 0);
+    for cell in column.cells(bin) {
+        total += u16x32::from_slice(simd, &cells[usize::from(cell)].0);
+    }
+    let (low, high) = total.widen();
+    [low.cast_signed(), high.cast_signed()]
+}
+
+/// The sums of the same cells.
+#[inline(always)]
+fn total_sum<S: Simd>(
+    simd: S,
+    cells: &Cells<Lanes<i32>>,
+    column: &Column,
+    bin: usize,
+) -> [i32x16<S>; 2] {
+    let mut total = [i32x16::splat(simd, 0); 2];
+    for cell in column.cells(bin) {
+        let (low, high) = cells[usize::from(cell)].0.split_at(LANES / 2);
+        total[0] += i32x16::from_slice(simd, low);
+        total[1] += i32x16::from_slice(simd, high);
+    }
     total
 }
 
 #[inline(always)]
-fn add_scaled<T: Copy + Into<f64>>(total: &mut Lanes<f64>, part: Lanes<T>, unit: f64) {
-    for lane in 0..LANES {
-        total.0[lane] += part.0[lane].into() * unit;
+fn add_scaled<S: Simd>(simd: S, total: &mut Lanes<f64>, [low, high]: [i32x16<S>; 2], unit: f64) {
+    let ((a, b), (c, d)) = (low.widen(), high.widen());
+    for (total, part) in total.0.chunks_exact_mut(8).zip([a, b, c, d]) {
+        (f64x8::from_slice(simd, total) + part.to_float::<f64x8<S>>() * unit).store_slice(total);
     }
 }
 
@@ -155,7 +170,7 @@ pub(super) fn send_left<S: Simd>(
         let cells = &mut masks[slot].1;
         let missing = (split.missing_left == Some(true)).then_some(column.n_present);
         for bin in (0..split.cut).chain(missing) {
-            column.for_each_cell(bin, n_cells, |cell| cells[cell].0[lane] = u8::MAX);
+            column.cells(bin).for_each(|cell| cells[usize::from(cell)].0[lane] = u8::MAX);
         }
     }
     let blocks = draws.chunks_mut(BLOCK_ROWS).zip(left.chunks_mut(BLOCK_ROWS));
@@ -184,8 +199,10 @@ pub(super) fn send_left<S: Simd>(
 
 /// Turns a parent's histogram into that of the sibling of `child`.
 #[simd]
-pub(super) fn subtract<S: Simd>(_: S, parent: &mut [Lanes<f64>], child: &[Lanes<f64>]) {
-    for (parent, &child) in parent.iter_mut().zip(child) {
-        add_scaled(parent, child, -1.0);
+pub(super) fn subtract<S: Simd>(simd: S, parent: &mut [Lanes<f64>], child: &[Lanes<f64>]) {
+    for (parent, child) in parent.iter_mut().zip(child) {
+        for (parent, child) in parent.0.chunks_exact_mut(8).zip(child.0.chunks_exact(8)) {
+            (f64x8::from_slice(simd, parent) - f64x8::from_slice(simd, child)).store_slice(parent);
+        }
     }
 }

@@ -40,7 +40,9 @@ pub(super) struct Column {
     pub n_bins: usize,
     pub group: usize,
     /// What one bin of this column adds to its group's code.
-    pub stride: usize,
+    stride: usize,
+    /// The cells of its group in which it has bin 0.
+    lowest_cells: Vec<u8>,
     /// Its entries in a histogram of all columns.
     pub entries: Range<usize>,
 }
@@ -122,17 +124,11 @@ impl Layout {
 }
 
 impl Column {
-    /// Calls `visit` with each of its group's `n_cells` in which this column has `bin`.
+    /// The cells of its group in which this column has `bin`.
     #[inline(always)]
-    pub fn for_each_cell(&self, bin: usize, n_cells: usize, mut visit: impl FnMut(usize)) {
-        let period = self.stride * self.n_bins;
-        let mut start = bin * self.stride;
-        while start < n_cells {
-            for cell in start..start + self.stride {
-                visit(cell);
-            }
-            start += period;
-        }
+    pub fn cells(&self, bin: usize) -> impl Iterator<Item = u8> {
+        let first = (bin * self.stride) as u8;
+        self.lowest_cells.iter().map(move |cell| cell + first)
     }
 }
 
@@ -149,9 +145,15 @@ fn join_columns(
         }
         let (group, start) = (groups.len() - 1, columns.last().map_or(0, |last| last.entries.end));
         let (stride, entries) = (groups[group].n_cells, start..start + n_bins * n_channels);
-        columns.push(Column { n_present: column.n_present(), n_bins, group, stride, entries });
+        let (n_present, lowest_cells) = (column.n_present(), Vec::new());
+        columns.push(Column { n_present, n_bins, group, stride, lowest_cells, entries });
         groups[group].columns.end += 1;
         groups[group].n_cells *= n_bins;
+    }
+    for column in &mut columns {
+        let is_lowest = |cell: &usize| (cell / column.stride).is_multiple_of(column.n_bins);
+        let cells = (0..groups[column.group].n_cells).filter(is_lowest);
+        column.lowest_cells = cells.map(|cell| cell as u8).collect();
     }
     (columns, groups)
 }

@@ -41,7 +41,7 @@ impl BestCuts {
     }
 }
 
-/// Searches a column's `histogram` in the trees of `lanes`; `scratch` has two entries per channel.
+/// Searches a column's `histogram` in the trees of `lanes`.
 ///
 /// The gain is Σ (S_L·n_R - S_R·n_L)² / (n_L·n_R) over the outputs. Within a node that orders splits
 /// as S_L²/n_L + S_R²/n_R does, and it cancels nothing.
@@ -52,29 +52,45 @@ pub(super) fn search<S: Simd>(
     histogram: &[Lanes<f64>],
     is_regression: bool,
     lanes: u32,
-    scratch: &mut [[f64; 8]],
+    best: &mut BestCuts,
+) {
+    let zero = f64x8::splat(simd, 0.0);
+    match histogram.len() / column.n_bins {
+        // With one output, the running sums stay in registers.
+        2 => search_with(simd, column, histogram, is_regression, lanes, &mut [zero; 4], best),
+        n_channels => {
+            let scratch = &mut vec![zero; 2 * n_channels];
+            search_with(simd, column, histogram, is_regression, lanes, scratch, best);
+        }
+    }
+}
+
+#[inline(always)]
+fn search_with<S: Simd>(
+    simd: S,
+    column: &Column,
+    histogram: &[Lanes<f64>],
+    is_regression: bool,
+    lanes: u32,
+    scratch: &mut [f64x8<S>],
     best: &mut BestCuts,
 ) {
     let n_channels = scratch.len() / 2;
     let (totals, left) = scratch.split_at_mut(n_channels);
     let (present, missing) = histogram.split_at(column.n_present * n_channels);
     let splat = |value: f64| f64x8::splat(simd, value);
-    let load = |values: &[f64; 8]| f64x8::from_slice(simd, values);
     let zero = splat(0.0);
 
     for part in (0..LANES / 8).filter(|part| (lanes >> (8 * part)) as u8 != 0) {
         let own = 8 * part..8 * part + 8;
         let read = |entry: &Lanes<f64>| f64x8::from_slice(simd, &entry.0[own.clone()]);
-        let mut commonest = zero;
-        for (channel, total) in totals.iter_mut().enumerate() {
-            let mut sum = zero;
-            for entry in histogram[channel..].iter().step_by(n_channels) {
-                sum += read(entry);
+        totals.fill(zero);
+        for bin in histogram.chunks_exact(n_channels) {
+            for (total, entry) in totals.iter_mut().zip(bin) {
+                *total += read(entry);
             }
-            sum.store_slice(total);
-            commonest = if channel > 0 { commonest.max(sum) } else { zero };
         }
-        let n_draws = load(&totals[0]);
+        let n_draws = totals[0];
         let n_missing = if missing.is_empty() { zero } else { read(&missing[0]) };
 
         // For regression, only a pure node has no split with a positive gain.
@@ -84,17 +100,17 @@ pub(super) fn search<S: Simd>(
             let (this_side, n_most) =
                 if missing_left { (1.0, n_draws) } else { (-1.0, n_draws - n_missing) };
             let (mut n_left, mut n_best) = (zero, splat(-1.0));
-            left.fill([0.0; 8]);
+            left.fill(zero);
             for cut in usize::from(!missing_left)..column.n_present {
                 let bin = if cut == 0 { missing } else { &present[(cut - 1) * n_channels..] };
+                let bin = &bin[..n_channels];
                 n_left += read(&bin[0]);
                 let n_right = n_draws - n_left;
                 let mut contrast = zero;
-                for ((left, total), entry) in left[1..].iter_mut().zip(&totals[1..]).zip(&bin[1..])
-                {
-                    let sum = load(left) + read(entry);
-                    sum.store_slice(left);
-                    let difference = sum * n_right - (load(total) - sum) * n_left;
+                for output in 1..n_channels {
+                    left[output] += read(&bin[output]);
+                    let difference =
+                        left[output] * n_right - (totals[output] - left[output]) * n_left;
                     contrast += difference * difference;
                 }
                 let candidate = contrast / (n_left * n_right);
@@ -109,6 +125,10 @@ pub(super) fn search<S: Simd>(
 
         let mut splits = n_draws.simd_gt(splat(LEAF_DRAWS)) & gain.simd_gt(floor);
         if !is_regression {
+            let mut commonest = zero;
+            for &total in &totals[1..] {
+                commonest = commonest.max(total);
+            }
             splits &= commonest.simd_gt(zero) & commonest.simd_lt(n_draws);
         }
         splits.select(gain, splat(NO_GAIN)).store_slice(&mut best.gain.0[own.clone()]);
