@@ -33,3 +33,15 @@ pub fn levels() -> Vec<(&'static str, Level)> {
     ];
     levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
 }
+
+/// Asks the processor to fetch the cache line at `address`, which need not be valid. On other
+/// processors than x86-64 it does nothing.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it neither faults nor changes any value.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}

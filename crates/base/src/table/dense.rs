@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::column::Values;
 use super::{Categories, Column, NumberRange, Table};
 use crate::{Error, Monitor, Result};
 
@@ -114,7 +115,14 @@ fn gather(columns: &[Column<'_>], n_rows: usize, buffer: &mut Vec<f64>) {
     }
     for start in (0..n_rows).step_by(TILE_ROWS) {
         let end = n_rows.min(start + TILE_ROWS);
-        for (column, out) in scattered.iter().zip(buffer.chunks_mut(n_rows)) {
+        for (index, (column, out)) in scattered.iter().zip(buffer.chunks_mut(n_rows)).enumerate() {
+            // The next tile is fetched a share at a time, so that fetching and copying overlap.
+            let share = |index: usize| n_rows.min(end + index * TILE_ROWS / scattered.len());
+            for outermost in [scattered[0], scattered[scattered.len() - 1]] {
+                if let Values::Numeric(numbers, None) = &outermost.values {
+                    numbers.prefetch(share(index)..share(index + 1));
+                }
+            }
             column.read_into(start, &mut out[start..end]);
         }
     }

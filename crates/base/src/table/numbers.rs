@@ -34,6 +34,12 @@ impl<T> Source<'_, T> {
             Self::Shared(values) => ArrayView1::from(values.as_slice()),
         }
     }
+
+    /// The first number's address, and the bytes from one number to the next.
+    fn start_and_stride(&self) -> (*const u8, isize) {
+        let view = self.view();
+        (view.as_ptr().cast(), view.strides()[0].wrapping_mul(size_of::<T>() as isize))
+    }
 }
 
 macro_rules! numbers_from {
@@ -104,6 +110,21 @@ impl Numbers<'_> {
             let part = part.split_at(ndarray::Axis(0), out.len()).0;
             ndarray::Zip::from(out).and(part).for_each(|slot, &value| *slot = widen(value));
         })
+    }
+
+    /// Starts to fetch the numbers at `rows`, if they lie too far apart for the processor to guess.
+    pub(super) fn prefetch(&self, rows: std::ops::Range<usize>) {
+        let (start, stride) = match &self.0 {
+            Storage::F64(source) => source.start_and_stride(),
+            Storage::F32(source) => source.start_and_stride(),
+            Storage::I64(source) => source.start_and_stride(),
+            Storage::I32(source) => source.start_and_stride(),
+        };
+        if stride > 128 {
+            rows.for_each(|row| {
+                crate::simd::prefetch(start.wrapping_offset(row as isize * stride))
+            });
+        }
     }
 
     pub(super) fn copy_rows(&self, rows: &[usize], out: &mut [f64]) {
