@@ -124,7 +124,7 @@ impl Discretized {
     /// The entropy of the columns' joint value.
     pub fn entropy(&self, base: f64, monitor: &Monitor) -> Result<f64> {
         let cells = self.tally(monitor)?;
-        let terms = Terms::new(cells.iter().map(|&(_, units)| units).sum(), false);
+        let terms = Terms::new(cells.iter().map(|&(_, units)| units).sum());
         let entropy = cells.iter().map(|&(_, units)| terms.of(units)).sum();
         Ok(Terms::to_nats(entropy) / nats_per_unit(base)?)
     }

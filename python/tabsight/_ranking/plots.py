@@ -152,7 +152,8 @@ def _label_cells(
 ) -> None:
     """Print each score, in bold where its row is the one `chosen` at that step."""
     brightness = np.asarray(image.to_rgba(scores))[..., :3] @ [0.3, 0.59, 0.11]
-    steps = list(chosen)
+    steps, largest = list(chosen), float(np.nanmax(np.abs(scores))) or 1.0
+    digits += min(2, max(0, -1 - math.floor(math.log10(largest))))
     for row, column in zip(*np.nonzero(~np.isnan(scores)), strict=True):
         score = scores[row, column]
         ax.text(

@@ -95,7 +95,7 @@ class Ranking(Result):
         cell_labels : bool or "auto"
             Whether the heat map prints its scores; "auto" does where they fit.
         digits : int
-            The decimals of those labels.
+            The decimals of those labels; small scores get more.
         separators : bool or "auto"
             Whether the heat map has lines between its cells; "auto" does unless they are tiny.
         palette : str, colormap or list of colours, optional

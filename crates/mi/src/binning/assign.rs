@@ -10,6 +10,9 @@ use crate::codes::{CodeValues, Codes};
 /// Up to here, comparing vectors of values with every edge beats a binary search.
 const MAX_COMPARED_EDGES: usize = 128;
 
+/// Counting up from this float leaves the count in the lowest bits.
+const WHOLE: f64 = (1_u64 << 52) as f64;
+
 impl Binning {
     /// The codes of `column`, which is the column that the bins were chosen for or a piece of it.
     pub(crate) fn assign(&self, column: Dense<'_>) -> Result<Codes> {
@@ -70,19 +73,22 @@ fn compare_with_all<S: Simd>(simd: S, values: &[f64], edges: &[f64], missing: u8
         }
         let lanes = S::f64s::LEN;
         let mut parts = [S::f64s::splat(simd, 0.0); 8];
-        let mut below = [S::u64s::splat(simd, 0); 8];
+        let mut below = [S::f64s::splat(simd, WHOLE); 8];
         for (index, part) in parts.iter_mut().enumerate() {
             *part = S::f64s::from_slice(simd, &block[index * lanes..][..lanes]);
         }
         for &edge in edges {
             for (count, part) in below.iter_mut().zip(parts) {
-                *count = part.simd_gt(edge).select(*count + 1, *count);
+                *count = part.simd_gt(edge).select(*count + 1.0, *count);
             }
         }
         for (count, part) in below.iter_mut().zip(parts) {
-            *count = part.is_nan().select(S::u64s::splat(simd, missing.into()), *count);
+            *count = part.is_nan().select(S::f64s::splat(simd, WHOLE + f64::from(missing)), *count);
         }
-        let [a, b, c, d, e, f, g, h] = below;
+        let [a, b, c, d, e, f, g, h]: [S::u64s; 8] = below.map(
+            #[inline(always)]
+            |count| count.bitcast(),
+        );
         let bytes = a.narrow(b).narrow(c.narrow(d)).narrow(e.narrow(f).narrow(g.narrow(h)));
         codes.extend_from_slice(bytes.as_slice());
     }

@@ -1,6 +1,6 @@
 //! Count tables with a cell for every combination of levels, filled tile by tile.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, BitOr};
 
 use fearless_simd::dispatch;
 use rayon::prelude::*;
@@ -19,7 +19,10 @@ const MAX_CELLS: usize = 1 << 22;
 const MAX_CELLS_PER_ROW: usize = 8;
 
 /// A number of rows (`u32`) or a sum of whole-number weights (`u64`).
-pub(crate) trait Count: Copy + Default + Send + AddAssign + Into<u64> {}
+pub(crate) trait Count:
+    Copy + Default + Send + AddAssign + BitOr<Output = Self> + Into<u64>
+{
+}
 impl Count for u32 {}
 impl Count for u64 {}
 
@@ -145,14 +148,23 @@ impl<'a> TileOrders<'a> {
             (panel.columns.len(), panel.n_levels, line_length(panel));
         let count_run = |(tiles, orders): (&[Tile], &[TileOrder])| {
             let mut table = vec![T::default(); self.n_groups * n_levels * line_length];
-            for (tile, order) in tiles.iter().zip(orders) {
+            for (place, (tile, order)) in tiles.iter().zip(orders).enumerate() {
                 monitor.check()?;
+                let next = tiles.get(place + 1).map(|next| &next.panels[index]);
+                let mut ahead =
+                    next.or(tiles[0].panels.get(index + 1)).unwrap_or(&tile.panels[index]).start();
                 let groups = order.groups().zip(table.chunks_exact_mut(n_levels * line_length));
                 for (rows, cells) in groups.filter(|(rows, _)| !rows.is_empty()) {
                     match &tile.panels[index] {
                         PanelCodes::Bytes { bytes, start } => {
                             let codes = &bytes[*start..];
-                            add_bytes(tile, ByteRows { codes, width, n_levels }, rows, cells);
+                            add_bytes(
+                                tile,
+                                ByteRows { codes, width, n_levels, ahead },
+                                rows,
+                                cells,
+                            );
+                            ahead = ahead.wrapping_add(rows.len() * width);
                         }
                         PanelCodes::Words(codes) => {
                             for row in rows.iter().map(|&row| usize::from(row)) {

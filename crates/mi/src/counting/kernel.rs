@@ -6,6 +6,7 @@
 
 use fearless_simd::{prelude::*, u8x16};
 use fearless_simd_macros::simd;
+use tabsight_base::simd::prefetch;
 
 /// Rows whose counts fit half a byte, and a byte.
 const NIBBLE_ROWS: usize = 15;
@@ -13,7 +14,7 @@ const BYTE_ROWS: usize = 255;
 /// The entries of a shuffle's table: the levels that one pass over the rows tells apart.
 const WINDOW: usize = 16;
 /// A line of counts is padded to a multiple of this many lanes.
-pub(super) const LINE_STEP: usize = 16;
+pub(crate) const LINE_STEP: usize = 16;
 
 /// One tile of a panel of bytes.
 #[derive(Clone, Copy)]
@@ -22,6 +23,9 @@ pub(super) struct ByteRows<'a> {
     pub codes: &'a [u8],
     pub width: usize,
     pub n_levels: usize,
+    /// Where the codes that will be counted next begin. Rows are visited out of order, which no
+    /// processor can guess, so each visit fetches one more row of those ahead.
+    pub ahead: *const u8,
 }
 
 impl ByteRows<'_> {
@@ -38,8 +42,9 @@ impl ByteRows<'_> {
         cells: &mut [T],
     ) {
         let line_length = self.line_length();
-        for row in rows.iter().map(|&row| usize::from(row)) {
+        for (place, row) in rows.iter().map(|&row| usize::from(row)).enumerate() {
             let weight = weight_of(row);
+            prefetch(self.ahead.wrapping_add(place * self.width));
             for (lane, &code) in self.codes[row * self.width..][..self.width].iter().enumerate() {
                 cells[usize::from(code) * line_length + lane] += weight;
             }
@@ -50,7 +55,7 @@ impl ByteRows<'_> {
 /// Adds the counts of `rows` to `cells`, a line for each level. The padding of a line gets counts of
 /// no meaning.
 #[simd]
-pub(super) fn tally<S: Simd>(simd: S, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u32]) {
+pub(super) fn tally<S: Simd>(simd: S, mut panel: ByteRows<'_>, rows: &[u16], cells: &mut [u32]) {
     // In thirds of a cycle: vectors cost by the level, scattering by the column.
     let vectors = panel.width.div_ceil(S::u8s::LEN.max(32));
     if panel.n_levels * vectors * (2 * rows.len() + 30) > 5 * rows.len() * panel.width {
@@ -75,6 +80,7 @@ pub(super) fn tally<S: Simd>(simd: S, panel: ByteRows<'_>, rows: &[u16], cells: 
             window!(1 2 3 4 5 6);
             first += n_levels;
         }
+        panel.ahead = panel.ahead.wrapping_add(rows.len() * panel.width);
     }
 }
 
@@ -95,11 +101,13 @@ fn tally_window<S: Simd, const PAIRS: usize>(
     }
     let has_windows = panel.n_levels > WINDOW;
     for lane in (0..panel.width).step_by(S::u8s::LEN) {
-        let codes = &panel.codes[lane..];
+        let (codes, mut ahead) = (&panel.codes[lane..], panel.ahead);
         let mut counts = [[zero; 2]; PAIRS];
         for run in rows.chunks(NIBBLE_ROWS) {
             let mut halves = [zero; PAIRS];
             for &row in run {
+                prefetch(ahead);
+                ahead = ahead.wrapping_add(panel.width);
                 let at = usize::from(row) * panel.width;
                 let mut entries = S::u8s::from_slice(simd, &codes[at..at + S::u8s::LEN]);
                 if has_windows {
@@ -147,7 +155,7 @@ mod tests {
             };
             let codes: Vec<u8> = (0..usize::from(n_rows) * width + 64).map(code).collect();
             let rows: Vec<u16> = (0..n_rows).filter(|row| row % 7 > 0).collect();
-            let panel = ByteRows { codes: &codes, width, n_levels };
+            let panel = ByteRows { codes: &codes, width, n_levels, ahead: codes.as_ptr() };
             let mut expected = vec![vec![0; width]; n_levels];
             for (row, lane) in rows.iter().flat_map(|&row| (0..width).map(move |l| (row, l))) {
                 expected[usize::from(codes[usize::from(row) * width + lane])][lane] += 1;

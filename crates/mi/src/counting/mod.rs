@@ -16,6 +16,7 @@ use tabsight_base::{Monitor, Result};
 pub(crate) use cells::Cell;
 pub use cells::Counts;
 pub(crate) use dense::{Count, DenseTable};
+pub(crate) use kernel::LINE_STEP;
 pub use packed::Packed;
 
 /// Below this many codes, a task is not worth handing to another thread.

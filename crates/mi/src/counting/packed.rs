@@ -12,8 +12,8 @@ use crate::codes::{BYTE_LEVELS, CodeValues, Codes};
 
 /// Columns side by side in a panel: a cache line of each row.
 pub(super) const LANES: usize = 64;
-/// Rows sorted and counted together. A panel of them fits the second-level cache.
-const TILE_ROWS: usize = 8192;
+/// Rows sorted and counted together. Two panels of them fit the second-level cache.
+const TILE_ROWS: usize = 4096;
 /// A panel costs as much as its column with the most levels, so these sizes are kept apart.
 const LEVEL_CLASSES: [usize; 3] = [17, 64, BYTE_LEVELS];
 
@@ -177,6 +177,13 @@ fn zip_words<T>(words: &[u32], slots: &mut [T], visit: impl Fn(&mut T, u32)) {
 }
 
 impl PanelCodes {
+    pub fn start(&self) -> *const u8 {
+        match self {
+            Self::Bytes { bytes, start } => bytes.as_ptr().wrapping_add(*start),
+            Self::Words(words) => words.as_ptr().cast(),
+        }
+    }
+
     fn new<'a>(members: impl Iterator<Item = &'a Codes>, rows: Range<usize>) -> Self {
         let mut columns = Vec::with_capacity(LANES);
         for member in members {

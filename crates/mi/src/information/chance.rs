@@ -4,10 +4,11 @@
 //! Σ E[c·ln(c/μ)]. In a well-filled table that is the familiar (r − 1)(c − 1)/2. Unlike that
 //! formula, it stays right for rare levels and rare classes, up to an identifier, which it cancels.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::terms::ONE;
-use crate::counting::Cell;
+use super::terms::{ONE, bits_needed, look_up_lines};
+use crate::counting::{Cell, Count};
 
 /// Levels of up to 2 to this power rows are computed exactly; larger ones are interpolated,
 const EXACT_BITS: u32 = 6;
@@ -15,6 +16,8 @@ const EXACT_BITS: u32 = 6;
 const STEP_BITS: u32 = 3;
 /// From this mean on, a cell's expectation comes from its moments.
 const MIN_MEAN_FOR_SERIES: f64 = 10.0;
+/// From this many columns on, it pays to list the shares of small counts.
+const MIN_COLUMNS_TO_LIST: usize = 512;
 const UNKNOWN: i64 = i64::MIN;
 
 /// The chance level of one query, for each level of its `given` in which `against` varies.
@@ -29,11 +32,15 @@ pub(super) struct Stratum {
     classes: Vec<(f64, f64)>,
     /// The share of a level at each knot, computed on first use.
     knots: Vec<AtomicI64>,
+    /// For wide tables: the share of every count below each power of two, listed on first use.
+    tables: Vec<OnceLock<Vec<i64>>>,
 }
 
 impl Chance {
-    pub fn new(margins: &[Cell], effective_rows: f64) -> Self {
+    pub fn new(margins: &[Cell], effective_rows: f64, n_columns: usize) -> Self {
         let rows_per_count = effective_rows / margins.iter().map(|c| c.count).sum::<u64>() as f64;
+        let n_tables =
+            if n_columns < MIN_COLUMNS_TO_LIST { 0 } else { n_columns.ilog2() as usize + 2 };
         let mut strata = Vec::new();
         for cells in margins.chunk_by(|a, b| a.given == b.given).filter(|cells| cells.len() > 1) {
             let rows = |cell: &Cell| ((cell.count as f64 * rows_per_count).round() as u64).max(1);
@@ -48,6 +55,7 @@ impl Chance {
                 size,
                 classes: classes.collect(),
                 knots: (0..knot_below(size) + 2).map(|_| AtomicI64::new(UNKNOWN)).collect(),
+                tables: vec![OnceLock::new(); n_tables],
             }));
         }
         Self(strata)
@@ -59,6 +67,19 @@ impl Chance {
 }
 
 impl Stratum {
+    /// Adds the shares in the first `n_columns` lanes of `cells` to `sums`, as long as a line.
+    pub fn add_lines<T: Count>(&self, cells: &[T], n_columns: usize, sums: &mut [i64]) {
+        let bits = bits_needed(cells);
+        if let Some(table) = self.tables.get(bits as usize).filter(|_| sums.len() > 1) {
+            let list = || (0..1 << bits).map(|count| self.share(count)).collect();
+            return look_up_lines(cells, table.get_or_init(list), sums);
+        }
+        for line in cells.chunks_exact(sums.len()) {
+            let lanes = sums[..n_columns].iter_mut().zip(line);
+            lanes.for_each(|(sum, &count)| *sum += self.share(count.into()));
+        }
+    }
+
     /// What a level with this `count` adds to the chance level, in fixed point.
     #[inline]
     pub fn share(&self, count: u64) -> i64 {

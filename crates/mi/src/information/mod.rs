@@ -117,11 +117,14 @@ impl<'a> Informant<'a> {
                 weights.n_rows
             )));
         }
-        let terms = self.terms.get_or_init(|| Terms::new(total, !weights.is_weighted()));
+        let terms = self.terms.get_or_init(|| Terms::new(total));
+        let n_columns = self.outline.roles.len();
         let strata = margins.chunk_by(|a, b| a.given == b.given);
         Ok(Meter {
             terms,
-            chance: self.with_chance.then(|| Chance::new(margins, weights.effective_rows())),
+            chance: self
+                .with_chance
+                .then(|| Chance::new(margins, weights.effective_rows(), n_columns)),
             given_entropy: strata.map(|cells| terms.of(sum(cells))).sum(),
             margin_entropy: margins.iter().map(|cell| terms.of(cell.count)).sum(),
         })
@@ -171,22 +174,17 @@ impl Reader for Meter<'_> {
 
     fn dense<T: Count>(&self, table: &DenseTable<T>) -> Vec<Dependence> {
         let group_size = table.n_levels * table.line_length;
-        let [mut joint, mut pair, mut chance] = [(); 3].map(|()| vec![0; table.n_columns]);
+        let [mut joint, mut pair, mut chance] = [(); 3].map(|()| vec![0; table.line_length]);
         let mut pooled = vec![T::default(); group_size];
         for (given, stratum) in table.cells.chunks_exact(table.n_against * group_size).enumerate() {
             pooled.fill(T::default());
             for group in stratum.chunks_exact(group_size) {
                 pooled.iter_mut().zip(group).for_each(|(sum, &count)| *sum += count);
             }
-            self.terms.add_lines(stratum, table.line_length, &mut joint);
-            self.terms.add_lines(&pooled, table.line_length, &mut pair);
+            self.terms.add_lines(stratum, &mut joint);
+            self.terms.add_lines(&pooled, &mut pair);
             if let Some(stratum) = self.chance.as_ref().and_then(|all| all.stratum(given as u32)) {
-                for line in pooled.chunks_exact(table.line_length) {
-                    chance
-                        .iter_mut()
-                        .zip(line)
-                        .for_each(|(sum, &c)| *sum += stratum.share(c.into()));
-                }
+                stratum.add_lines(&pooled, table.n_columns, &mut chance);
             }
         }
         (0..table.n_columns).map(|at| self.dependence(joint[at], pair[at], chance[at])).collect()

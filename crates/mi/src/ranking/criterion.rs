@@ -96,10 +96,10 @@ impl<'a> Criterion<'a> {
         self.informant.outline.roles[column].varies()
     }
 
-    /// Marks the columns of `candidates`.
+    /// Marks those of `candidates` that vary.
     pub fn wanted(&self, candidates: &[Standing]) -> Vec<bool> {
         let mut wanted = vec![false; self.alone.len()];
-        candidates.iter().for_each(|candidate| wanted[candidate.column] = true);
+        candidates.iter().for_each(|c| wanted[c.column] = self.varies(c.column));
         wanted
     }
 

@@ -45,15 +45,23 @@ pub(super) fn search(
             continue;
         }
 
-        let mut found = criterion.ask(pick.column, &wanted, monitor)?;
         n_terms += 1;
+        if !wanted.contains(&true) {
+            continue;
+        }
+        let mut found = criterion.ask(pick.column, &wanted, monitor)?;
         let spots_copies = options.correction && !method.weighs_redundancy();
-        for candidate in candidates.iter_mut().filter(|c| criterion.varies(c.column)) {
+        for candidate in candidates.iter_mut() {
             let (column, sum) = (candidate.column, &mut combined[candidate.column]);
+            if !wanted[column] {
+                continue;
+            }
             let term = criterion.term(column, pick.column, &found[column]);
             *sum = if method.takes_minimum() { sum.min(term) } else { *sum + term };
             candidate.score = criterion.score(column, *sum, n_terms);
             candidate.is_determined |= spots_copies && found[column].entropy == 0.0;
+            // A minimum that has reached 0 stays there, so that column is counted no more.
+            wanted[column] = !method.takes_minimum() || candidate.score > 0.0;
         }
         if min_features.is_some() {
             if method.weighs_redundancy() {
