@@ -40,12 +40,16 @@ pub(crate) fn measure(
     }
     let mut findings = Findings::default();
     balance::measure(classes, &mut findings);
+    let needs_columns = wanted.any(&PER_PAIR) || wanted.any(&[F1, D1, D2, D3]);
+    let encode = || Encoded::new(&problem.features, &mut findings.notes, monitor);
+    let encoded = needs_columns.then(encode).transpose()?;
+    monitor.begin("comparing columns", 0);
     // The solvers are serial on small tables, and the distances keep the other threads busy.
     let (columns, distances) = rayon::join(
-        || by_columns(problem, classes, wanted, monitor),
+        || encoded.map(|encoded| by_columns(problem, classes, &encoded, wanted, monitor)),
         || by_distances(problem, classes, wanted, options, monitor),
     );
-    findings.merge(columns?);
+    findings.merge(columns.transpose()?.unwrap_or_default());
     findings.merge(distances?);
     Ok(findings)
 }
@@ -72,27 +76,25 @@ fn by_distances(
         let cloud = same.map_or_else(|| Cloud::new(problem, rows, monitor), Ok)?;
         findings.merge(network::measure(&cloud, options.eps, wanted)?);
     }
+    monitor.begin("comparing columns", 0);
     Ok(findings)
 }
 
 fn by_columns(
     problem: &Problem<'_>,
     classes: &Classes,
+    encoded: &Encoded,
     wanted: &Selection,
     monitor: &Monitor,
 ) -> Result<Findings> {
     let mut findings = Findings::default();
-    if !wanted.any(&PER_PAIR) && !wanted.any(&[F1, D1, D2, D3]) {
-        return Ok(findings);
-    }
-    let encoded = Encoded::new(&problem.features, &mut findings.notes, monitor)?;
     if wanted.has(F1) {
         let labels = Labels::Features(encoded.features.clone());
-        findings.add(F1, encoded.n_rows, fisher::f1(&encoded, classes, monitor)?, labels);
+        findings.add(F1, encoded.n_rows, fisher::f1(encoded, classes, monitor)?, labels);
     }
-    findings.merge(dimensionality::measure(&encoded, wanted, monitor)?);
+    findings.merge(dimensionality::measure(encoded, wanted, monitor)?);
     if wanted.any(&PER_PAIR) {
-        findings.merge(by_pairs(problem, classes, &encoded, wanted, monitor)?);
+        findings.merge(by_pairs(problem, classes, encoded, wanted, monitor)?);
     }
     Ok(findings)
 }

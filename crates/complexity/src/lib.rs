@@ -7,6 +7,8 @@ mod hardness;
 mod linear;
 mod measure;
 mod measures;
+#[cfg(test)]
+mod naive_twin;
 mod options;
 mod problem;
 mod regression;
@@ -25,7 +27,6 @@ pub use summary::{Histogram, MAX_BINS, Summary};
 pub use tabsight_base::{Categories, Column, Error, Level, Monitor, Result, Table, Task};
 
 use problem::{Outcome, Problem};
-use result::Findings;
 
 /// Measures how hard it is to predict `target` from `features`.
 ///
@@ -43,8 +44,7 @@ pub fn complexity(
     options.validate()?;
     let problem = Problem::new(features, target, options.task, options.seed, monitor)?;
     let wanted = options.selection(problem.task())?;
-    monitor.begin("measuring", 0);
-    let findings: Findings = match &problem.outcome {
+    let findings = match &problem.outcome {
         Outcome::Classes(classes) => {
             classification::measure(&problem, classes, &wanted, options, monitor)?
         }

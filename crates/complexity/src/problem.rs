@@ -2,12 +2,17 @@
 
 use tabsight_base::random::{self, Stream};
 use tabsight_base::{
-    Categories, Column, Dataset, Error, Level, Monitor, NumberRange, Result, Screened, Table,
-    Target, Task, text,
+    Categories, Column, Dataset, DenseValues, Error, Level, Monitor, NumberRange, Result, Screened,
+    Table, Target, Task, quantile, text,
 };
 
 /// A sample keeps this many rows of each class, so that every row has another of its own.
 const MIN_CLASS_ROWS: usize = 2;
+
+/// Distances resolve 4e-12 of a range. A column whose quartiles lie within this share is a blur.
+const BLUR: f64 = 1e-9;
+/// Those quartiles are read from about this many rows.
+const BLUR_SAMPLE: usize = 256;
 
 /// What a random stream is for.
 #[derive(Clone, Copy)]
@@ -25,6 +30,8 @@ pub(crate) struct Problem<'a> {
     pub outcome: Outcome,
     /// Each feature's position in the input.
     pub input_columns: Vec<usize>,
+    /// The features in which a few extreme values crush the differences between the others.
+    blurred: Vec<String>,
     input_rows: Option<Vec<usize>>,
     seed: u64,
     pub notes: Vec<String>,
@@ -66,9 +73,9 @@ impl<'a> Problem<'a> {
             }
         };
         let Dataset { features, rows, mut notes, .. } = dataset;
-        let input_columns = varying_columns(&features, &mut notes, monitor)?;
+        let (input_columns, blurred) = varying_columns(&features, &mut notes, monitor)?;
         let features = features.select(&input_columns);
-        Ok(Self { features, outcome, input_columns, input_rows: rows, seed, notes })
+        Ok(Self { features, outcome, input_columns, blurred, input_rows: rows, seed, notes })
     }
 
     pub fn task(&self) -> Task {
@@ -84,6 +91,14 @@ impl<'a> Problem<'a> {
 
     pub fn input_row(&self, row: usize) -> usize {
         self.input_rows.as_ref().map_or(row, |rows| rows[row])
+    }
+
+    /// Refuses a table in which no column tells ordinary rows apart by distance.
+    pub fn check_resolution(&self) -> Result<()> {
+        if self.blurred.len() < self.features.n_columns() {
+            return Ok(());
+        }
+        Err(Error::data(blur_message(&self.blurred)))
     }
 
     pub fn stream(&self, purpose: Purpose, index: usize) -> Stream {
@@ -155,20 +170,29 @@ fn drop_lone_rows(dataset: &mut Dataset<'_, '_>, labels: Categories) -> Result<C
     Ok(labels.take(&rows))
 }
 
+/// The positions of the usable columns, and the names of those among them that are blurred.
 fn varying_columns(
     features: &Table<'_>,
     notes: &mut Vec<String>,
     monitor: &Monitor,
-) -> Result<Vec<usize>> {
+) -> Result<(Vec<usize>, Vec<String>)> {
     // One number and gaps is constant once the gaps are filled; one level and gaps is two levels.
     let screened = features.screen(monitor, notes, |dense| {
-        Ok(dense.has_spread() || dense.column.categories().is_some())
+        Ok(match dense.values {
+            DenseValues::Numeric(values, range) => {
+                dense.has_spread().then(|| is_blurred(values, range))
+            }
+            DenseValues::Categorical(_) => Some(false),
+        })
     })?;
-    let (mut varying, mut constant) = (Vec::new(), Vec::new());
+    let (mut varying, mut constant, mut blurred) = (Vec::new(), Vec::new(), Vec::new());
     for (index, column) in screened.into_iter().enumerate() {
         match column {
-            Screened::Usable(true) => varying.push(index),
-            Screened::Usable(false) | Screened::Constant => constant.push(features.name(index)),
+            Screened::Usable(Some(is_blurred)) => {
+                varying.push(index);
+                blurred.extend(is_blurred.then(|| features.name(index).to_owned()));
+            }
+            Screened::Usable(None) | Screened::Constant => constant.push(features.name(index)),
             Screened::Identifier => {}
         }
     }
@@ -178,5 +202,25 @@ fn varying_columns(
     if varying.is_empty() {
         return Err(Error::data(format!("no feature column is left. {}", notes.join(" "))));
     }
-    Ok(varying)
+    if !blurred.is_empty() {
+        notes.push(format!("By Gower's definition, {}.", blur_message(&blurred)));
+    }
+    Ok((varying, blurred))
+}
+
+fn is_blurred(values: &[f64], range: NumberRange) -> bool {
+    let sample = values.iter().copied().step_by(values.len().div_ceil(BLUR_SAMPLE));
+    let mut sample: Vec<f64> = sample.filter(|value| !value.is_nan()).collect();
+    let Some(last) = sample.len().checked_sub(1) else { return false };
+    let quartiles = quantile::order_statistics(&mut sample, &[last / 4, last - last / 4]);
+    let spread = quartiles[1] - quartiles[0];
+    spread > 0.0 && spread < BLUR * (range.max - range.min)
+}
+
+fn blur_message(names: &[String]) -> String {
+    format!(
+        "most differences in {} vanish from the distances, because extreme values lie over a \
+         billion times further out; mark those as missing, or take logarithms",
+        text::list(names)
+    )
 }

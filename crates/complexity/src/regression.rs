@@ -23,6 +23,7 @@ pub(crate) fn measure(
     let mut findings = Findings::default();
     if wanted.0.iter().any(|measure| !SMOOTHNESS.contains(measure)) {
         let encoded = &Encoded::new(&problem.features, &mut findings.notes, monitor)?;
+        monitor.begin("comparing columns", 0);
         let max_rows = options.max_rows;
         findings.merge(correlation::measure(problem, encoded, target, wanted, max_rows, monitor)?);
         let (linear, dimensions) = rayon::join(

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
 from tabsight import _plotting
-from tabsight._plotting import BLACK, BLUE, FONT_SIZE, GREY, LIGHT_GREY, RED
+from tabsight._plotting import BLACK, BLUE, FONT_SIZE, GREY, ORANGE, RED, SKY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,12 +40,14 @@ def plot_profiles(
         for name, measured in sorted(members.items()):
             place[name] = len(ticks)
             ticks.append(name)
-            meanings.append(measured.meaning + ("" if measured.higher_is_harder else " (easier)"))
+            meanings.append(
+                measured.meaning + ("" if measured.higher_is_harder else " (high is easy)")
+            )
 
     ax = _plotting.axes(ax, width=8.5, height=1.3 + 0.2 * max(len(ticks), 4))
     handles = []
     for index, color in enumerate(_plotting.colors(len(profiles))):
-        rows = [place[name] for name in profiles[index]]
+        rows = np.array([place[name] for name in profiles[index]])
         values = np.array([measured.mean for measured in profiles[index].values()])
         shown = np.minimum(values, 1)
         if len(profiles) == 1:
@@ -52,16 +55,19 @@ def plot_profiles(
             for row, value in zip(rows, values, strict=True):
                 _label_bar(ax, row, value)
             continue
-        ax.hlines(rows, 0, shown, color=LIGHT_GREY, linewidth=1.5, zorder=1)
+        # Each table keeps to its own height in a row, so that equal values stay visible.
+        rows = rows + 0.4 * (index / (len(profiles) - 1) - 0.5)
+        ax.hlines(rows, 0, shown, color=color, alpha=0.35, linewidth=1, zorder=1)
         marker = _MARKERS[index % len(_MARKERS)]
         look: dict[str, Any] = {"color": color, "edgecolors": "white", "linewidths": 0.5}
-        handles.append(ax.scatter(shown, rows, 40, marker=marker, clip_on=False, zorder=3, **look))
+        handles.append(ax.scatter(shown, rows, 30, marker=marker, clip_on=False, zorder=3, **look))
 
     is_cut = len(profiles) > 1 and any(m.mean > 1 for p in profiles for m in p.values())
     xlabel = "value (higher is harder" + ("; cut off at 1)" if is_cut else ")")
     _plotting.style(ax, title="How hard is it", xlabel=xlabel, grid="x")
     _plotting.label_rows(ax, ticks)
     ax.set_xlim(0, 1)
+    ax.tick_params(axis="y", pad=6)
     for tick in ax.get_yticklabels():
         tick.set_fontweight("bold" if tick.get_text() in groups else "normal")
     right = ax.secondary_yaxis("right")
@@ -102,8 +108,9 @@ def plot_class_hardness(
 
     ax = _plotting.axes(ax, height=max(3.4, 1.4 + 0.3 * len(shown)))
     drawn, look = _thin(len(x))
+    ramp = LinearSegmentedColormap.from_list("kdn", [SKY, ORANGE, RED, BLACK])
     points = ax.scatter(
-        x[drawn], y[drawn], c=scores["kdn"][drawn], cmap="viridis_r", vmin=0, vmax=1, **look
+        x[drawn], y[drawn], c=scores["kdn"][drawn], cmap=ramp, vmin=0, vmax=1, **look
     )
     ax.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
     hardest = f" (the {len(shown)} hardest of {len(classes)} classes)" * (len(shown) < len(classes))

@@ -49,6 +49,8 @@ def summarize(
     array = np.array(values, dtype=np.float64, ndmin=1)
     if array.ndim > 1:
         raise ValueError(f"values must be a vector, not an array of shape {array.shape}")
+    if not (array.size and np.isfinite(array).all()):
+        raise ValueError("a summary needs at least one value, and all must be finite")
     bins = _options.integer("bins", bins)
     if range is not None:
         edges = [_options.number("range", edge) for edge in _options.names(range)]

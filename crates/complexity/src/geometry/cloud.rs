@@ -33,6 +33,7 @@ impl<'m> Cloud<'m> {
             Outcome::Classes(classes) => classes.of_row[row] as usize,
             Outcome::Values(_) => 0,
         };
+        problem.check_resolution()?;
         rows.sort_by_key(class);
         let gower = Gower::fit(&problem.features, monitor)?;
         let points = gower.points(&problem.features.take_rows(&rows), monitor)?;

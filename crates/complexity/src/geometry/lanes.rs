@@ -22,14 +22,20 @@ pub(crate) fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
 /// A bit for each of up to [`WORD`] distances that is at most `bound`.
 #[inline(always)]
 pub(crate) fn within<S: Simd>(simd: S, distances: &[f64], bound: f64) -> u64 {
-    let mut padded = [f64::NAN; WORD];
-    let word = distances.try_into().unwrap_or_else(|_| {
-        padded[..distances.len()].copy_from_slice(distances);
-        &padded
-    });
-    let mut mask = 0;
-    for (index, block) in word.as_chunks::<8>().0.iter().enumerate() {
-        mask |= f64x8::from_slice(simd, block).simd_le(bound).to_bitmask() << (8 * index);
+    let (blocks, rest) = distances.as_chunks::<8>();
+    // Most words hold nothing near, which their minimum shows more cheaply than a mask.
+    if let Ok(word) = <&[[f64; 8]; WORD / 8]>::try_from(blocks) {
+        let mut least = f64x8::from_slice(simd, &word[0]);
+        for block in &word[1..] {
+            least = least.min(f64x8::from_slice(simd, block));
+        }
+        if !least.simd_le(bound).any_true() {
+            return 0;
+        }
+    }
+    let mut mask = rest.iter().rfold(0, |mask, &distance| mask << 1 | u64::from(distance <= bound));
+    for block in blocks.iter().rev() {
+        mask = mask << 8 | f64x8::from_slice(simd, block).simd_le(bound).to_bitmask();
     }
     mask
 }

@@ -97,7 +97,7 @@ pub(crate) fn rare_class_note(classes: &Classes, by_class: &[ByClass]) -> Option
             100.0 * share,
             values[at],
             chance[at],
-            decimals = (-share.log10()) as usize,
+            decimals = (-share.log10()).ceil() as usize - 1,
         )
     })
 }

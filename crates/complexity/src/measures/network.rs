@@ -24,7 +24,7 @@ pub(crate) fn measure(cloud: &Cloud<'_>, eps: f64, wanted: &Selection) -> Result
     let room = AtomicUsize::new(if wanted.has(G3) { KEPT_EDGES } else { 0 });
     let of_class = |class| -> Result<([usize; 3], Option<Leading>)> {
         let graph = Graph::new(cloud, Clone::clone(class), &reaches, &room)?;
-        let degrees = graph.degrees();
+        let degrees = graph.degrees()?;
         let n_edges = degrees.iter().sum::<usize>() / 2;
         let n_triples = degrees.iter().map(|degree| degree * degree.saturating_sub(1) / 2).sum();
         let n_triangles = if wanted.has(G2) { graph.triangles()? } else { 0 };

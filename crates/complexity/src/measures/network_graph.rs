@@ -72,15 +72,16 @@ impl<'c> Graph<'c> {
         self.cloud.monitor
     }
 
-    pub fn degrees(&self) -> Vec<usize> {
+    pub fn degrees(&self) -> Result<Vec<usize>> {
         let mut degrees = vec![0; self.len()];
         for (point, row) in self.earlier.iter().enumerate() {
+            self.monitor().check()?;
             for (index, &word) in row.iter().flat_map(|bits| &bits.0).enumerate() {
                 degrees[point] += word.count_ones() as usize;
                 ones(word).for_each(|bit| degrees[index * WORD + bit] += 1);
             }
         }
-        degrees
+        Ok(degrees)
     }
 
     pub fn triangles(&self) -> Result<usize> {
@@ -163,4 +164,33 @@ fn shared_neighbours<S: Simd>(simd: S, row: &[Bits], earlier: &[Vec<Bits>]) -> u
         }
     }
     counts.reduce_sum() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measures::network_reach::reaches;
+    use crate::problem::Problem;
+    use crate::{Column, Table, Task};
+
+    #[test]
+    fn edges_that_are_measured_again_give_the_same_product() {
+        let numbers: Vec<f64> = (0..700).map(|row| f64::from(row).sin()).collect();
+        let (column, monitor) = (Column::numeric("x", numbers.clone()), Monitor::default());
+        let table = Table::new(vec![column.clone()]).unwrap();
+        let problem = Problem::new(&table, &column, Task::Regression, 0, &monitor).unwrap();
+        let cloud = Cloud::new(&problem, (0..700).collect(), &monitor).unwrap();
+        let reaches = reaches(&cloud, 50).unwrap();
+        let [none, some, all] = [0, 5000, KEPT_EDGES]
+            .map(|room| Graph::new(&cloud, 0..700, &reaches, &AtomicUsize::new(room)).unwrap());
+        assert!(none.kept.iter().all(Option::is_none) && all.kept.iter().all(Option::is_some));
+        assert_eq!(none.times(&numbers).unwrap(), all.times(&numbers).unwrap());
+        assert_eq!(some.times(&numbers).unwrap(), all.times(&numbers).unwrap());
+
+        for (name, level) in tabsight_base::simd::levels() {
+            let count = |row| dispatch!(level, simd => shared_neighbours(simd, row, &all.earlier));
+            let total: usize = all.earlier.iter().map(|row| count(row)).sum();
+            assert_eq!(total, all.triangles().unwrap(), "{name}");
+        }
+    }
 }
