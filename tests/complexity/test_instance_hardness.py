@@ -12,7 +12,8 @@ import tabsight as ts
 def test_flipped_labels_lead():
     rng = np.random.default_rng(0)
     y = np.arange(2000) % 2
-    X = rng.normal(size=(2000, 5)) + 2.5 * y[:, None]
+    # The classes do not overlap, so only flips make rows hard.
+    X = rng.normal(size=(2000, 5)) + 5 * y[:, None]
     flipped = rng.choice(2000, 100, replace=False)
     y[flipped] ^= 1
     result = ts.instance_hardness(X, y)
