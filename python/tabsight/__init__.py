@@ -20,6 +20,7 @@ from tabsight._clusters import (
     smart,
 )
 from tabsight._core import __version__
+from tabsight._report import RelatedColumns, Report, report
 from tabsight._runtime import TableWarning
 
 # Which columns matter
@@ -83,9 +84,12 @@ if not TYPE_CHECKING:
 
 
 __all__ = [
+    "RelatedColumns",
+    "Report",
     "TableWarning",
     "__version__",
     "datasets",
+    "report",
     # Which columns matter
     "Discretization",
     "MutualInfoSelector",

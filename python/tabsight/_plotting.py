@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ WIDTH = 7.0
 FONT_SIZE = 9
 _LABEL_LENGTH = 32
 _ROW_HEIGHT = 0.27
+_OFF_SCREEN = ContextVar("off_screen", default=False)
 
 
 def colors(count: int) -> list[Any]:
@@ -51,8 +54,22 @@ def height_for(n_rows: int) -> float:
     return 1.4 + _ROW_HEIGHT * max(n_rows, 3)
 
 
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Keep the figures made meanwhile away from pyplot, so that no window or cell shows them."""
+    token = _OFF_SCREEN.set(True)
+    try:
+        yield
+    finally:
+        _OFF_SCREEN.reset(token)
+
+
 def new_figure(width: float = WIDTH, height: float = 4.0) -> Figure:
     """Return a pyplot figure, for a plot of several panels; pass each panel to `style`."""
+    if _OFF_SCREEN.get():
+        from matplotlib.figure import Figure
+
+        return Figure(figsize=(width, height), layout="constrained")
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=(width, height), layout="constrained")

@@ -1,0 +1,7 @@
+"""Every analysis in one call, as one page."""
+
+from tabsight._report.build import report
+from tabsight._report.related import RelatedColumns
+from tabsight._report.result import Report
+
+__all__ = ["RelatedColumns", "Report", "report"]

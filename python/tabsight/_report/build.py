@@ -1,0 +1,169 @@
+"""`report`: which analyses it runs, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from tabsight import _options
+from tabsight._clusters import ClusterPredictor, describe_clusters, idea, smart
+from tabsight._complexity import complexity, instance_hardness
+from tabsight._complexity.entry_points import Task
+from tabsight._ranking import rank_features
+from tabsight._report.related import related_columns
+from tabsight._report.result import Report
+from tabsight._runtime import Progress
+from tabsight._table import SAMPLE_ROWS, is_lazy, open_table
+from tabsight._table.lazy import empty_like
+
+T = TypeVar("T")
+
+_N_FOLDS, _N_REPEATS = 5, 3
+_MAX_RULES, _RULES_PER_CLASS = 10, 3
+_N_CURVES = 2
+
+
+def report(
+    X: Any,
+    y: Any = None,
+    clusters: Any = None,
+    *,
+    task: Task = "auto",
+    title: str | None = None,
+    categorical: Any = (),
+    exclude: Any = (),
+    sample_rows: int = SAMPLE_ROWS,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+) -> Report:
+    """Run every analysis that applies, and gather the results in one page.
+
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_columns)
+    y : column name or vector of shape (n_rows,), optional
+        With a target, the report ranks the columns, measures the difficulty and finds rules.
+        Without one, it shows which columns go together.
+    clusters : fitted model, ClusterPredictor, column name or vector of labels, optional
+        A clustering to explain.
+    task : {"auto", "classification", "regression"}
+        As in `complexity`.
+    title : str, optional
+        The page's title.
+    categorical, exclude : list of column names
+        Columns that hold codes, and columns to leave out.
+    sample_rows : int
+        How many rows of a lazy or Dask table the analyses other than the ranking read.
+    random_state : int, numpy generator or None
+    n_jobs : int or None
+        Threads to use; None is every core.
+    progress : bool or "auto"
+        Whether long steps show a bar.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import tabsight as ts
+    >>> crashes = ts.datasets.load_nass_cds().head(3000)
+    >>> r = ts.report(crashes, "dead", exclude=["injSeverity", "weight"])
+    >>> r.ranking.features[0], r.complexity.task
+    ('dvcat', 'classification')
+    """
+    _options.choice("task", task, ("auto", "classification", "regression"))
+    sample_rows = _options.integer("sample_rows", sample_rows)
+    running = {"random_state": _options.seed(random_state), "n_jobs": n_jobs, "progress": progress}
+    labels = open_table(empty_like(X) if is_lazy(X) else X).labels
+    excluded = _options.names(exclude)
+    reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(clusters)]}
+
+    result = Report(title=None if title is None else str(title))
+    if y is not None:
+        _analyse_target(result, X, y, task, reading | running, sample_rows)
+    elif clusters is None:
+        result.related = related_columns(X, reading | {"sample_rows": sample_rows}, running)
+    if clusters is not None:
+        reading["exclude"] = [*excluded, *_as_name(y)]
+        _analyse_clusters(result, X, labels, clusters, reading, running, sample_rows)
+    return result
+
+
+def _analyse_target(
+    result: Report, X: Any, y: Any, task: Task, options: dict[str, Any], sample_rows: int
+) -> None:
+    from tabsight._rules.cross_validation import sirus_cv
+
+    # Faults in the table surface in these two, and end the call.
+    result.ranking = rank_features(X, y, **options)
+    result.selected = rank_features(X, y, k="auto", **options).features
+    options = options | {"task": task, "sample_rows": sample_rows}
+    result.complexity = _attempt(result, "the difficulty", lambda: complexity(X, y, **options))
+    result.hardness = _attempt(
+        result, "the hardest rows", lambda: instance_hardness(X, y, max_rows="auto", **options)
+    )
+    n_classes = 0 if result.complexity is None else len(result.complexity.classes)
+    options |= {
+        "n_folds": _N_FOLDS,
+        "n_repeats": _N_REPEATS,
+        "max_rules": max(_MAX_RULES, _RULES_PER_CLASS * n_classes),
+    }
+    result.cv = _attempt(result, "the rules", lambda: sirus_cv(X, y, **options))
+
+
+def _analyse_clusters(
+    result: Report,
+    X: Any,
+    columns: list[Hashable],
+    clusters: Any,
+    reading: dict[str, Any],
+    running: dict[str, Any],
+    sample_rows: int,
+) -> None:
+    options = reading | running | {"sample_rows": sample_rows}
+    predictor: ClusterPredictor | None
+    if isinstance(clusters, ClusterPredictor) or _is_model(clusters):
+        predictor = clusters
+        if not isinstance(clusters, ClusterPredictor):
+            # A model that knows its columns gets those, whatever the other analyses leave out.
+            if (own := getattr(clusters, "feature_names_in_", None)) is not None:
+                options["exclude"] = [name for name in columns if name not in set(own)]
+            predictor = ClusterPredictor(clusters, X, **options)
+        assert predictor is not None
+        table, source = predictor._data.table, predictor._data.source
+        known = {
+            option: [name for name in _options.names(names) if name in source]
+            for option, names in reading.items()
+        }
+        noise = predictor._settings.noise
+        result.cluster_rules = describe_clusters(
+            table, predictor.labels, noise=noise, **known, **running
+        )
+    else:
+        result.cluster_rules = describe_clusters(X, clusters, **options)
+        predictor = _attempt(
+            result, "SMART and IDEA", lambda: ClusterPredictor.from_labels(clusters, X, **options)
+        )
+    if predictor is not None:
+        found = result.smart = smart(predictor, **running)
+        leading = zip(found.features[:_N_CURVES], found.importance, strict=False)
+        result.idea = [idea(predictor, name, **running) for name, value in leading if value > 0]
+
+
+def _attempt(result: Report, part: str, analyse: Callable[[], T]) -> T | None:
+    """Run an analysis that may not suit a sound table: too few rows or too many classes, say."""
+    try:
+        return analyse()
+    except ValueError as refusal:
+        result.omissions.append(f"Left out {part}: {refusal}.")
+        return None
+
+
+def _as_name(value: object) -> list[Hashable]:
+    return [value] if isinstance(value, str | int) else []
+
+
+def _is_model(value: object) -> bool:
+    return callable(value) or any(hasattr(value, name) for name in ("fit", "predict", "labels_"))
