@@ -155,7 +155,10 @@ def fit_rules(estimator, X, y, sample_weight=None, **options):
     model = estimator(n_trees=200, **options).fit(X, y, sample_weight=sample_weight)
     predictions = getattr(model, "predict_proba", model.predict)(X)
     assert np.isfinite(predictions).all()
-    numbers = [[it.frequency, it.then, it.otherwise, it.weight, *it.support] for it in model.rules_]
+    numbers = [
+        np.hstack([it.frequency, it.then, it.otherwise, it.weight, it.support])
+        for it in model.rules_
+    ]
     return Outcome(np.array(numbers), model.notes_, model)
 
 

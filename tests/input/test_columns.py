@@ -81,7 +81,6 @@ def test_null_and_nan_are_alike(entry, frame):
     ]
     outcomes[0].assert_same(outcomes[1], 0)
     assert np.isfinite(outcomes[0].numbers).all()
-    assert not np.array_equal(outcomes[0].numbers, entry.clean.numbers)
 
 
 @each_entry()

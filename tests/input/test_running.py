@@ -15,28 +15,30 @@ import tabsight as ts
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
 LONG_CALLS = {
-    "rank_features": "ts.rank_features(wide, labels[:2000], method='jmi', k=20_000)",
-    "backward search": "ts.rank_features(wide[:, :4000], labels[:2000], method='disr', direction='backward', bins=200)",
+    "rank_features": "ts.rank_features(wide, few, method='jmi', k=20_000)",
+    "backward search": "ts.rank_features(wide[:, :4000], few, direction='backward', bins=200)",
     "information matrix": "ts.mutual_information_matrix(wide[:, :5000], bins=100)",
     "Kraskov": "ts.mutual_information(tall[:, :20], tall[:, 20:], n_neighbors=3)",
     "complexity": "ts.complexity(tall, labels, max_rows=None, groups=['neighborhood'])",
-    "regression complexity": "ts.complexity(tall, tall[:, 0] ** 2, max_rows=None, measures=['C3', 'S1'])",
+    "C3 and S1": "ts.complexity(tall, amounts, max_rows=None, measures=['C3', 'S1'])",
     "instance_hardness": "ts.instance_hardness(tall, labels)",
     "SIRUS": "ts.SirusClassifier(n_trees=1_000_000).fit(tall, labels)",
-    "sirus_cv": "ts.sirus_cv(tall, tall[:, 0] ** 2, n_trees=100_000)",
-    "native SMART": "ts.smart(ts.ClusterPredictor.from_centers(tall[:200], tall), n_repeats=5000)",
+    "sirus_cv": "ts.sirus_cv(tall, amounts, n_trees=100_000)",
+    "native SMART": "ts.smart(centers(tall[:200], tall), n_repeats=5000)",
     "SMART with predict": "ts.smart(lambda X: X[:, 0] > 0, tall, n_repeats=5000)",
     "stand-in": "ts.smart(ts.ClusterPredictor.from_labels(labels, tall[:, :3]), n_repeats=5000)",
-    "IDEA": "ts.idea(ts.ClusterPredictor.from_centers(tall[:50], tall, fuzziness=2), ['x0', 'x1'], grid_size=100)",
+    "IDEA": "ts.idea(centers(tall[:50], tall, fuzziness=2), ['x0', 'x1'], grid_size=100)",
     "report": "ts.report(tall, labels)",
 }
 # The script answers each call's interruption with the time, and shows that it still works.
 INTERRUPTED = """
-import sys, time, numpy as np, tabsight as ts
+import signal, sys, time, numpy as np, tabsight as ts
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 ts.SirusClassifier
 rng = np.random.default_rng(0)
-tall, wide = rng.normal(size=(300_000, 40)), rng.normal(size=(2000, 20_000)).astype("f4")
-labels = tall[:, 0] > 0
+tall, wide = rng.normal(size=(300_000, 40)), rng.random((2000, 20_000), np.float32)
+labels, amounts = tall[:, 0] > 0, tall[:, 0] ** 2
+few, centers = labels[:2000], ts.ClusterPredictor.from_centers
 for call in sys.stdin:
     try:
         print("started", flush=True)
@@ -51,7 +53,7 @@ from entry_points import ENTRIES, clean_table, features
 table = features().with_columns(colour=features()["colour"].rank("dense")).to_numpy()
 targets = {name: clean_table()[name].to_numpy() for name in ("label", "amount")}
 def run_all(X=table):
-    return np.concatenate([entry.call(X, targets.get(entry.target)).numbers.ravel() for entry in ENTRIES]).tolist()
+    return [entry.call(X, targets.get(entry.target)).numbers.tolist() for entry in ENTRIES]
 """
 
 

@@ -96,6 +96,7 @@ def test_pandas_indexes_in_another_order_are_refused(entry):
 
 
 @each_entry(having="weights")
+@pytest.mark.filterwarnings("ignore:Left out 9 rows of weight 0")
 def test_rows_of_weight_zero_are_ignored(entry, frame):
     if entry.name == "discretize":
         pytest.skip("every row gets a code, whatever its weight")
@@ -179,7 +180,7 @@ def test_new_rows_are_matched_by_name_or_refused(name, frame):
     [
         (lambda X: 1 / 0, ZeroDivisionError, "division"),
         (lambda X: np.zeros(len(X) + 1, int), ValueError, "shape|rows"),
-        (lambda X: np.full(len(X), np.nan), ValueError, "NaN"),
+        (lambda X: np.full(len(X), np.nan), ValueError, "nan.*missing"),
     ],
 )
 def test_a_faulty_predict_gives_a_clear_error(frame, explain, fault, error, words):

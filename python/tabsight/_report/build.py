@@ -122,7 +122,7 @@ def _analyse_clusters(
     running: dict[str, Any],
     sample_rows: int,
 ) -> None:
-    options = reading | running | {"sample_rows": sample_rows}
+    options: dict[str, Any] = reading | running | {"sample_rows": sample_rows}
     predictor: ClusterPredictor | None
     if isinstance(clusters, ClusterPredictor) or _is_model(clusters):
         predictor = clusters
@@ -133,7 +133,7 @@ def _analyse_clusters(
             predictor = ClusterPredictor(clusters, X, **options)
         assert predictor is not None
         table, source = predictor._data.table, predictor._data.source
-        known = {
+        known: dict[str, Any] = {
             option: [name for name in _options.names(names) if name in source]
             for option, names in reading.items()
         }

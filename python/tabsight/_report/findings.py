@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -88,7 +89,8 @@ def _difficulty(complexity: Complexity) -> Iterator[str]:
 
 def _rules(cv: SirusCV, held_out: HeldOut) -> str:
     rules = [rule for rule in cv.best_estimator.rules_ if rule.weight > 0]
-    if not rules or held_out.error > (1 - _USEFUL_GAIN) * held_out.baseline_error:
+    gain = 1 - held_out.error / held_out.baseline_error
+    if not rules or gain < max(_USEFUL_GAIN, _gain_by_luck(cv)):
         return "On held-out rows, a few rules do little or no better than ignoring the columns."
     if cv.task == "classification":
         score = f"has an AUC of {1 - held_out.error:.2f}, against 0.50 for guessing"
@@ -98,6 +100,16 @@ def _rules(cv: SirusCV, held_out: HeldOut) -> str:
         f"On held-out rows, a model of {_count(len(rules), 'rule')} {score}. Its most stable rule "
         f"asks whether {rules[0].text}."
     )
+
+
+def _gain_by_luck(cv: SirusCV) -> float:
+    """The share of the baseline's error that useless rules might remove: about three standard
+    errors of an AUC, or of a squared correlation, on so many rows."""
+    model = cv.best_estimator
+    n_rows: int = sum(model.rules_[0].support)
+    if cv.task == "regression":
+        return 9 / n_rows
+    return math.sqrt(3 / (n_rows * np.mean(model.mean_ * (1 - model.mean_))))
 
 
 def _clusters(rules: ClusterRules, smart: Smart | None) -> str:

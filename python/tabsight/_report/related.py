@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 
 from tabsight import _core, _plotting
 from tabsight._ranking import mutual_information_matrix
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _N_PAIRS = 15
 _MIN_SHARE = 0.02
+_FALSE_ALARMS = 0.05
 
 
 @dataclass(repr=False, eq=False)
@@ -77,8 +79,23 @@ def related_columns(X: Any, reading: dict[str, Any], running: dict[str, Any]) ->
     entropy = np.diagonal(matrix)
     lesser = np.minimum.outer(entropy, entropy)
     shares = np.divide(np.triu(matrix, 1), lesser, out=np.zeros_like(matrix), where=lesser > 0)
-    first, second = np.nonzero(shares >= _MIN_SHARE)
+    first, second = np.nonzero(
+        (shares >= _MIN_SHARE) & _beyond_chance(matrix, data.features.n_rows)
+    )
     found = np.minimum(shares[first, second], 1)
     order = np.argsort(-found, kind="stable")[:_N_PAIRS]
     pairs = [(labels[first[at]], labels[second[at]], float(found[at])) for at in order]
     return RelatedColumns(pairs, notes, backend)
+
+
+def _beyond_chance(matrix: NDArray[np.float64], n_rows: int) -> NDArray[np.bool_]:
+    """Which corrected values stand out among so many pairs.
+
+    Between unrelated columns, 2n times the value is a centred chi-square variable, whose tail
+    Laurent and Massart (2000) bound.
+    """
+    spare_levels = np.maximum(np.expm1(np.diagonal(matrix)), 1)
+    degrees = np.outer(spare_levels, spare_levels)
+    surprise = np.log(matrix.size / 2 / _FALSE_ALARMS)
+    is_beyond: NDArray[np.bool_] = n_rows * matrix > np.sqrt(degrees * surprise) + surprise
+    return is_beyond

@@ -14,7 +14,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from tabsight._report import findings, page
-from tabsight._result import note_lines
+from tabsight._result import Result, note_lines
 
 if TYPE_CHECKING:
     from tabsight._clusters import ClusterRules, Idea, Smart
@@ -103,8 +103,8 @@ class Report:
     @property
     def notes(self) -> list[str]:
         """Every part's notes, each once."""
-        parts = [self.ranking, self.related, self.complexity, self.hardness, self.cv]
-        parts += [self.cluster_rules, self.smart, *self.idea]
+        parts: list[Result | None] = [self.ranking, self.related, self.complexity, self.hardness]
+        parts += [self.cv, self.cluster_rules, self.smart, *self.idea]
         notes = (note for part in parts if part is not None for note in part.notes)
         return list(dict.fromkeys([*self.omissions, *notes]))
 
