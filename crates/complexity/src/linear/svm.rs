@@ -7,13 +7,15 @@
 
 use faer::linalg::solvers::Solve;
 use faer::{ColMut, Side};
-use tabsight_base::Result;
+use tabsight_base::{Error, Result};
 
 use super::{Design, dot};
 
 const MAX_STEPS: usize = 300;
 /// Stop when the duality gap is this share of the objective.
 const TOLERANCE: f64 = 1e-9;
+/// If rounding stops the steps sooner, this share is still far below any digit that is read.
+const ACCEPTABLE: f64 = 1e-5;
 /// How much of the way to the boundary a step goes.
 const DAMPING: f64 = 0.995;
 /// Keeps the system positive definite under rounding; it slows steps but moves no optimum.
@@ -72,7 +74,7 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
     let mut coefficients = vec![0.0; width];
     let (mut inverses, mut steps) = (rows.clone(), rows.clone());
     let [mut weights, mut pulls, mut scratch] = [(); 3].map(|()| vec![0.0; n_rows]);
-    let mut infeasibility = 1.0;
+    let (mut infeasibility, mut error) = (1.0, 1.0);
 
     for _ in 0..MAX_STEPS {
         let (mut gap, mut objective) = (0.0, dot(&coefficients[1..], &coefficients[1..]) / 2.0);
@@ -82,7 +84,8 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
             gap += row.gap();
             objective += row.loss;
         }
-        if gap <= TOLERANCE * objective && infeasibility <= TOLERANCE {
+        error = f64::max(gap / objective, infeasibility);
+        if error <= TOLERANCE {
             break;
         }
         let mut system = design.gram(&weights)?;
@@ -130,6 +133,9 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
         coefficients.iter_mut().zip(change).for_each(|(value, change)| *value += length * change);
         rows.iter_mut().zip(&steps).for_each(|(row, &step)| *row = row.moved(step, length));
         infeasibility *= 1.0 - length;
+    }
+    if error > ACCEPTABLE {
+        return Err(Error::data("the linear SVM did not converge; leave out the linearity group"));
     }
     design.times(&coefficients, &mut scratch);
     scratch[n_first..].iter_mut().for_each(|value| *value = -*value);

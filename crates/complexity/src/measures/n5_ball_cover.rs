@@ -14,7 +14,8 @@ use crate::geometry::lanes::{count_below, for_each_within};
 use crate::geometry::{BATCH_ROWS, Cloud, Link};
 
 /// The most members that a ball remembers, which keeps memory linear in the points.
-const REMEMBERED: usize = 256;
+/// Unit tests take fewer, so that small tables have large balls too.
+const REMEMBERED: usize = if cfg!(test) { 8 } else { 256 };
 /// The most large balls that are counted again in one go.
 const MAX_RECOUNTS: usize = 8 * BATCH_ROWS;
 
