@@ -45,7 +45,7 @@ def plot_profiles(
             )
 
     ax = _plotting.axes(ax, width=8.5, height=1.3 + 0.2 * max(len(ticks), 4))
-    handles = []
+    handles: list[Any] = []
     for index, color in enumerate(_plotting.colors(len(profiles))):
         rows = np.array([place[name] for name in profiles[index]])
         values = np.array([measured.mean for measured in profiles[index].values()])
