@@ -46,6 +46,7 @@ class ArraySource(Source):
         return (convert(run.tolist(), self._array[:, run[0] : run[-1] + 1]) for run in runs)
 
     def _factorize(self, column: int) -> Factor:
+        _refuse_complex(self.labels[column], self._array)
         codes, distinct = _encode(self.labels[column], self._array[:, column])
         values.check_plain(self.labels[column], distinct)
         return values.make_factor(column, codes, distinct)
@@ -53,6 +54,7 @@ class ArraySource(Source):
 
 def convert_vector(position: int, label: Any, vector: NDArray[Any]) -> Block | Factor:
     """Convert one column of any numpy type."""
+    _refuse_complex(label, vector)
     match vector.dtype.kind:
         case "i" | "u" | "f":
             return values.number_block([position], vector[:, np.newaxis])
@@ -60,13 +62,16 @@ def convert_vector(position: int, label: Any, vector: NDArray[Any]) -> Block | F
             return values.time_block([position], vector[:, np.newaxis])
         case "b":
             return values.boolean_factor(position, vector)
-        case "c":
-            raise ValueError(f'Complex data not supported: column "{label}" holds complex numbers')
         case "V":
             raise values.unsupported(label, vector.dtype)
         case "S":
             vector = np.char.decode(vector)
     return values.from_objects(position, label, *_encode(label, vector))
+
+
+def _refuse_complex(label: Any, array: NDArray[Any]) -> None:
+    if array.dtype.kind == "c":
+        raise ValueError(f'Complex data not supported: column "{label}" holds complex numbers')
 
 
 def _encode(label: Any, vector: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:

@@ -22,7 +22,8 @@ class PolarsSource(Source):
         self.n_rows = frame.height
 
     def _series(self, column: int) -> pl.Series:
-        return self._frame.to_series(column)
+        # Series methods would read a name such as "^a$" as a pattern.
+        return self._frame.to_series(column).alias("")
 
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
         if self.n_rows >= TALL_ROWS:

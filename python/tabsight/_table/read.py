@@ -36,7 +36,8 @@ def open_table(data: Any, *, vector_name: str | None = None) -> Source:
     if vector_name is not None and (frame := _series_as_frame(data, vector_name)) is not None:
         return open_table(frame)
     is_arrow_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
-    if is_arrow_table or isinstance(data, Mapping):
+    # One of SciPy's sparse formats is a mapping too.
+    if is_arrow_table or (isinstance(data, Mapping) and not hasattr(data, "toarray")):
         return PolarsSource(pl.DataFrame(data))
     return _open_array(data, vector_name)
 
