@@ -103,7 +103,17 @@ def untidy(shape: str, n_rows: int = 20_000) -> Callable[[], object]:
 
 
 CLEAN = Peer("clean numbers", partial(untidy, "clean"))
-SHAPES = "gaps ties float32 text levels weights rare 10classes without_replacement".split()
+SHAPES = [
+    "gaps",
+    "ties",
+    "float32",
+    "text",
+    "levels",
+    "weights",
+    "rare",
+    "10classes",
+    "without_replacement",
+]
 # As many cells as the clean table.
 WIDE = partial(fit, "classes", 200, 2000, n_trees=5000)
 

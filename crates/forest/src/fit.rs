@@ -1,10 +1,12 @@
 //! Fitting a model: the stages in order.
 
-use tabsight_base::{Dataset, Error, Level, Monitor, Result, Screened, Table, Target, text};
+use tabsight_base::{
+    Column, Dataset, Error, Level, Monitor, Result, Screened, Table, Target, text,
+};
 
 use crate::bins::{Binned, Scale};
 use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
-use crate::membership::Membership;
+use crate::membership::{Membership, infinity_in};
 use crate::outcome::{Labels, Outcome, take};
 use crate::selection::{Selected, select};
 use crate::trees::Forest;
@@ -57,9 +59,11 @@ impl<'t, 'a> Problem<'t, 'a> {
         if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
             return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
         }
+        features.columns().iter().chain(target.columns()).try_for_each(refuse_infinite_levels)?;
         let (outcome, classes) = read_outcome(&mut dataset, options)?;
 
         let screened = dataset.features.screen(monitor, &mut dataset.notes, |dense| {
+            monitor.check()?;
             Binned::new(dense.index, dense.column, dense.values, &outcome, options)
         })?;
         let columns: Vec<Binned> = screened.into_iter().filter_map(Screened::usable).collect();
@@ -72,7 +76,8 @@ impl<'t, 'a> Problem<'t, 'a> {
     pub fn fit(&self, size: Size, monitor: &Monitor) -> Result<Model> {
         let Self { dataset, outcome, columns, options, .. } = self;
         monitor.begin("growing trees", options.n_trees.unwrap_or(0));
-        let paths = Forest::new(columns, outcome, options, options.seed).grow(monitor, 1)?;
+        let paths =
+            Forest::new(columns, outcome, options, options.seed, monitor)?.grow(monitor, 1)?;
         monitor.begin("weighting rules", 0);
         let (p0, most) = match size {
             Size::Auto => (0.0, AUTO_RULES.max(AUTO_RULES_PER_CLASS * self.classes.len())),
@@ -166,6 +171,15 @@ impl<'t, 'a> Problem<'t, 'a> {
         }
         features
     }
+}
+
+/// JSON and SQL could not name such a level.
+fn refuse_infinite_levels(column: &Column<'_>) -> Result<()> {
+    let levels = column.categories().map_or(&[][..], |categories| categories.levels());
+    if levels.iter().filter_map(Level::as_number).any(f64::is_infinite) {
+        return Err(infinity_in(column));
+    }
+    Ok(())
 }
 
 /// The outcome and its classes. Takes the rows of classes with weight 0 out of `dataset`.

@@ -97,8 +97,7 @@ fn clear_failing<S: Simd>(
                 }
             };
             if numbers.iter().fold(false, |any, value| any | value.is_infinite()) {
-                let problem = "holds infinity; replace it with a number or a missing value";
-                return Err(Error::column(column.name(), problem));
+                return Err(infinity_in(column));
             }
             for (rule, check) in checks {
                 for (block, words) in words.chunks_exact_mut(n_rules).enumerate() {
@@ -117,6 +116,10 @@ fn clear_failing<S: Simd>(
         }
     }
     Ok(())
+}
+
+pub(crate) fn infinity_in(column: &Column<'_>) -> Error {
+    Error::column(column.name(), "holds infinity; replace it with a number or a missing value")
 }
 
 /// A bit for each of 64 `numbers`.
@@ -188,7 +191,7 @@ impl<'a> Check<'a> {
 }
 
 /// What a column holds, in terms that must agree between fitting and predicting.
-pub(crate) fn contents(kind: Kind, levels: &[Level]) -> &'static str {
+fn contents(kind: Kind, levels: &[Level]) -> &'static str {
     match kind {
         Kind::Categorical if matches!(levels.last(), Some(Level::Text(_))) => "text",
         Kind::Categorical | Kind::Number | Kind::Float32 | Kind::Integer => "numbers or booleans",

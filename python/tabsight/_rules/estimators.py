@@ -383,8 +383,8 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
     >>> import tabsight as ts
     >>> crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
     >>> model = ts.SirusClassifier().fit(crashes, "dead")
-    >>> model.rules_[0].conditions[0].feature
-    'dvcat'
+    >>> print(model.rules_[0])
+    if seatbelt in {none} then 0.08896 else 0.02692
     >>> model.predict_proba(crashes).shape
     (26217, 2)
     """
@@ -476,4 +476,4 @@ def _label_type(y: Any) -> str | None:
     """The numpy type of the values of `y`, unless the classes imply it."""
     first = y.head(1) if isinstance(y, pl.Series | pl.DataFrame) else y
     dtype = np.asarray(first).dtype
-    return str(dtype) if dtype.kind in "fiumMO" else None
+    return str(dtype) if dtype.kind in "fiuMO" else None

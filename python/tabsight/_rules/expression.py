@@ -62,8 +62,11 @@ def _holds(condition: Condition, column: pl.Expr, kind: Kind) -> pl.Expr:
         column = column.cast(pl.Int64)
     elif condition.op == "in":
         column, value = _as_float(column), list(map(float, value))
-    elif isinstance(value, dt.datetime) and value.tzinfo:
-        column = column.dt.convert_time_zone("UTC")
+    elif kind == "datetime_utc":
+        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        value = value.replace(tzinfo=None) if isinstance(value, dt.datetime) else value
+    elif kind == "time" and isinstance(value, np.timedelta64):
+        column = column.to_physical().cast(pl.Duration("ns"))
     elif value is None and kind == "categorical":
         # Codes held as floats may be NaN. The text "NaN" is a level like any other.
         is_float = pl.dtype_of(column).matches(pl.selectors.float())

@@ -119,7 +119,7 @@ def plot_cv(
     counts = columns["n_rules"]
     rows = np.flatnonzero(counts <= max_rules)
     rows = rows[np.argsort(counts[rows], kind="stable")]
-    panels = (("error", error), ("stability", "share of rules that two folds have in common"))
+    panels = (("error", error), ("stability", "share of rules common to two folds"))
     for ax, (measure, ylabel) in zip(figure.subplots(1, 2), panels, strict=True):
         values, reach = columns[measure][rows], 2 * np.nan_to_num(columns[f"{measure}_se"][rows])
         ax.fill_between(counts[rows], values - reach, values + reach, color=BLUE, alpha=0.2, lw=0)

@@ -259,13 +259,19 @@ def _rule(items: dict[str, Any], inputs: Inputs) -> Rule:
         output[0] if len(output) == 1 else tuple(output)
         for output in (items["then"], items["otherwise"])
     )
-    return Rule(**items | {"conditions": conditions, "then": then, "otherwise": otherwise})
+    items.update(conditions=conditions, then=then, otherwise=otherwise)
+    return Rule(**items)
 
 
 def _threshold(number: float | None, kind: Kind) -> Any:
     """A threshold as a Python value of the column's kind."""
     if number is None or kind in ("number", "float32"):
         return number
+    whole, rest = divmod(number, 1)
+    if kind != "integer" and whole + round(rest * 1e6) / 1e6 != number:
+        # Python's own types end at microseconds.
+        elapsed = np.timedelta64(int(whole), "s") + np.timedelta64(round(rest * 1e9), "ns")
+        return elapsed if kind in ("time", "duration") else np.datetime64(0, "s") + elapsed
     value = restore_values([number], kind)[0].item()
     if kind == "time" and isinstance(value, dt.timedelta) and value.days == 0:
         return (dt.datetime.min + value).time()

@@ -78,14 +78,16 @@ def describe(estimator: Sirus) -> str:
     for name in ("categorical", "exclude"):
         params[name] = _options.names(params[name])
     # The model holds the thresholds themselves.
-    params["cuts"] = params["cuts"] and list(params["cuts"])
+    params["cuts"] = params["cuts"] and [
+        _saved_label(it) for it in params["cuts"] if it in estimator.cuts_
+    ]
     if isinstance(params.get("class_weight"), Mapping):
         params["class_weight"] = list(params["class_weight"].items())
     if not isinstance(params["random_state"], int | np.integer):
         params["random_state"] = None
     inputs = estimator._inputs
     own = {
-        "columns": inputs.labels,
+        "columns": list(map(_saved_label, inputs.labels)),
         "has_names": inputs.has_names,
         "declared": inputs.declared,
         "label_type": estimator._label_type,
@@ -96,6 +98,12 @@ def describe(estimator: Sirus) -> str:
 
 def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.number | np.bool_) else str(value)
+
+
+def _saved_label(label: Hashable) -> object:
+    """The label, or its text if JSON would not bring it back."""
+    saved = json.loads(json.dumps(label, default=_plain), parse_constant=str)
+    return saved if str(_label(saved)) == str(label) else str(label)
 
 
 def _restore(estimator: Sirus, model: _core.RuleModel, own: Any) -> None:
@@ -137,7 +145,7 @@ def _checked_type(label_type: Any, classes: list[Any]) -> str | None:
     if label_type is None or not classes:
         return None
     dtype = np.dtype(str(label_type))
-    is_exact = dtype.kind in "OmM" or (
+    is_exact = dtype.kind in "OM" or (
         dtype.kind in "fiu" and np.array(classes, dtype).tolist() == classes
     )
     if not is_exact:

@@ -173,7 +173,7 @@ fn fit_fold(
     });
     let mut columns: Vec<Binned> = columns.collect::<Result<_>>()?;
     columns.retain(Binned::can_split);
-    let paths = Forest::new(&columns, &outcome, options, seed).grow(monitor, 0)?;
+    let paths = Forest::new(&columns, &outcome, options, seed, monitor)?.grow(monitor, 0)?;
     let selected = select(&paths, &columns, grid[grid.len() - 1], options.max_rules, monitor)?;
 
     let size = |&p0: &f64| selected.partition_point(|path| path.frequency > p0);

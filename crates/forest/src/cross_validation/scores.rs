@@ -57,3 +57,27 @@ pub(super) fn stability(sets: &[&[usize]]) -> f64 {
         |at: usize| sets[..at].iter().map(|other| overlap(sets[at], other)).sum::<f64>();
     (0..sets.len()).map(with_earlier).sum::<f64>() / (sets.len() * (sets.len() - 1) / 2) as f64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(values: &[f64]) -> Totals {
+        let (sum, squares) = (values.iter().sum(), values.iter().map(|value| value * value).sum());
+        Totals { weight: values.len() as f64, sums: vec![sum], squares, ..Totals::default() }
+    }
+
+    #[test]
+    fn errors_pool_the_folds() {
+        let (first, second) = ([rows(&[0.0, 0.0, 1.0]), rows(&[1.0])], [rows(&[0.0, 1.0])]);
+        let folds = [(&first[..], &[0.2, 0.9][..]), (&second[..], &[0.5][..])];
+        // Of nine pairs, one is in the wrong order and three are tied.
+        assert!((one_less_auc(&folds, 1) - 2.5 / 9.0).abs() < 1e-12);
+        assert!((unexplained_variance(&folds) - (0.72 + 0.01 + 0.5) / 1.5).abs() < 1e-12);
+    }
+
+    #[test]
+    fn stability_is_the_mean_overlap() {
+        assert_eq!(stability(&[&[1, 2, 3], &[2], &[], &[]]), (0.5 + 1.0) / 6.0);
+    }
+}

@@ -119,7 +119,7 @@ impl Dialect {
         Ok(if *missing { format!("({passes} OR {is_missing})") } else { passes })
     }
 
-    /// The two sides of a comparison of `column` with `threshold`.
+    /// The two sides of a comparison of `column` with `threshold`. SQL's times end at microseconds.
     fn operands(self, column: &str, threshold: f64, kind: Kind) -> Option<(String, String)> {
         let literal = match kind {
             Kind::Date | Kind::Datetime | Kind::DatetimeUtc | Kind::Time => {
@@ -146,11 +146,17 @@ impl Dialect {
                         let text = text.strip_suffix(":00").unwrap_or(&text);
                         return Some((format!("replace({column}, 'T', ' ')"), format!("'{text}'")));
                     }
+                    _ if time.nanosecond() != 0 => return None,
+                    // DuckDB does not compare its nanosecond times with others.
+                    (_, Kind::Time) => {
+                        return Some((format!("CAST({column} AS TIME)"), format!("TIME '{text}'")));
+                    }
                     _ => format!("{keyword} '{text}'"),
                 }
             }
             Kind::Duration if self != Self::Sqlite => {
-                let length = exact_duration(threshold)?;
+                let length =
+                    exact_duration(threshold).filter(|it| it.subsec_nanos() % 1000 == 0)?;
                 let sign = if length.is_negative() { "-" } else { "" };
                 let length = length.unsigned_abs();
                 let seconds = format!("{sign}{}.{:06}", length.as_secs(), length.subsec_micros());

@@ -73,3 +73,54 @@ fn expand(regions: &[Region], columns: &[Binned]) -> Vector {
 fn multiply(a: u64, b: u64) -> u64 {
     (u128::from(a) * u128::from(b) % u128::from(PRIME)) as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::Mat;
+    use rand::RngExt;
+    use tabsight_base::{Kind, random};
+
+    use super::*;
+    use crate::bins::Scale;
+
+    #[test]
+    fn the_span_grows_when_the_rank_over_all_possible_rows_does() {
+        let column = |(n_present, has_missing)| Binned {
+            index: 0,
+            name: String::new(),
+            kind: Kind::Categorical,
+            codes: Vec::new(),
+            has_missing,
+            scale: Scale::Categorical(vec![Vec::new(); n_present]),
+        };
+        let columns = [(3, true), (3, false), (2, true)].map(column);
+        let rows: Vec<[usize; 3]> = (0..36).map(|row| [row % 4, row / 4 % 3, row / 12]).collect();
+        let mut rng = random::stream(0, &[]);
+        for _ in 0..20 {
+            let (mut span, mut kept) = (Span::of_constant(), vec![vec![1.0; rows.len()]]);
+            for _ in 0..60 {
+                let mut regions = Vec::new();
+                for (column, binned) in columns.iter().enumerate() {
+                    let [start, end] = [(); 2].map(|()| rng.random_range(0..=binned.n_present()));
+                    let missing = binned.has_missing && rng.random();
+                    regions.extend(rng.random_bool(0.7).then_some(Region {
+                        column,
+                        bins: start..end,
+                        missing,
+                    }));
+                }
+                let passes = |row: &[usize; 3], region: &Region| match row[region.column] {
+                    bin if bin == columns[region.column].n_present() => region.missing,
+                    bin => region.bins.contains(&bin),
+                };
+                let holds = |row| f64::from(u8::from(regions.iter().all(|it| passes(row, it))));
+                kept.push(rows.iter().map(holds).collect());
+                let matrix = Mat::from_fn(rows.len(), kept.len(), |row, rule| kept[rule][row]);
+                let rank =
+                    matrix.singular_values().unwrap().iter().filter(|&&it| it > 1e-9).count();
+                assert_eq!(span.extend(&regions, &columns), rank == kept.len());
+                kept.truncate(rank);
+            }
+        }
+    }
+}

@@ -54,14 +54,16 @@ pub(crate) fn select(
             let (mut conditions, mut identity) = (Vec::new(), Vec::new());
             for region in &regions {
                 let column = &columns[region.column];
-                let (tests, bounds) = region.describe(column);
+                identity.push((column.index, region.describe(column).1));
+                let region =
+                    if regions.len() == 1 { region.rarer_side(column) } else { region.clone() };
+                let tests = region.describe(column).0;
                 conditions.extend(tests.into_iter().map(|test| Condition {
                     feature: column.name.clone(),
                     kind: column.kind,
                     test,
                     missing: region.missing,
                 }));
-                identity.push((column.index, bounds));
             }
             selected.push(Selected { conditions, frequency, identity });
         }
@@ -95,6 +97,25 @@ fn regions(
 }
 
 impl Region {
+    /// Either side of a lone categorical split states the same rule. Listing the side with fewer
+    /// rows sends unseen levels, which fail every list, with the majority.
+    fn rarer_side(&self, column: &Binned) -> Self {
+        let n_present = column.n_present();
+        let is_inside = |&&code: &&u8| match usize::from(code) {
+            bin if bin == n_present => self.missing,
+            bin => self.bins.contains(&bin),
+        };
+        let is_left_side = self.bins.start == 0 && (1..n_present).contains(&self.bins.end);
+        if matches!(column.scale, Scale::Categorical(_))
+            && is_left_side
+            && 2 * column.codes.iter().filter(is_inside).count() > column.codes.len()
+        {
+            let missing = column.has_missing && !self.missing;
+            return Self { column: self.column, bins: self.bins.end..n_present, missing };
+        }
+        self.clone()
+    }
+
     fn describe(&self, column: &Binned) -> (Vec<Test>, Bounds) {
         if self.bins.is_empty() {
             return (vec![Test::IsMissing], Bounds::Missing);

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tabsight_base::{Monitor, Result};
 
 use super::sampling;
 use crate::Options;
@@ -68,7 +69,12 @@ pub(super) enum Adds {
 
 impl Layout {
     /// The layout, and how often a tree draws each of its rows on average.
-    pub fn new(binned: &[Binned], outcome: &Outcome, options: &Options) -> (Self, Vec<f64>) {
+    pub fn new(
+        binned: &[Binned],
+        outcome: &Outcome,
+        options: &Options,
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<f64>)> {
         let rates = sampling::rates(outcome, options);
         let (strata, segment_rows) = match &outcome.labels {
             Labels::Classes { codes, n_classes } => {
@@ -100,7 +106,7 @@ impl Layout {
         // Summing a group's cells by column must stay cheap beside filling them.
         let most_cells = GROUP_CELLS.min(order.len() / segments.len().max(1));
         let (columns, mut groups) = join_columns(binned, most_cells, n_channels);
-        groups.par_iter_mut().for_each(|group| {
+        groups.par_iter_mut().try_for_each(|group| {
             group.codes = vec![0; order.len()];
             for index in group.columns.clone() {
                 let (bins, column) = (&binned[index].codes, &columns[index]);
@@ -110,9 +116,10 @@ impl Layout {
                     *code += bins[row as usize].min(last) * stride;
                 }
             }
-        });
+            monitor.check()
+        })?;
         let rates = order.iter().map(|&row| rates[row as usize] / copies(row as usize)).collect();
-        (Self { columns, groups, segments, amounts, n_rows: order.len(), n_channels }, rates)
+        Ok((Self { columns, groups, segments, amounts, n_rows: order.len(), n_channels }, rates))
     }
 
     /// The entries of `groups` in a histogram of all columns.

@@ -31,6 +31,8 @@ use sampling::Sampler;
 
 /// Trees in a batch.
 const LANES: usize = 32;
+/// The memory for draws, above which fewer batches grow at once than there are threads.
+const MOST_DRAW_BYTES: u64 = 4 << 30;
 
 /// A value for each tree of a batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,10 +55,16 @@ pub(crate) struct Forest<'a> {
 
 impl<'a> Forest<'a> {
     /// A forest on `columns`, each of which can be split.
-    pub fn new(columns: &[Binned], outcome: &Outcome, options: &'a Options, seed: u64) -> Self {
-        let (layout, rates) = Layout::new(columns, outcome, options);
+    pub fn new(
+        columns: &[Binned],
+        outcome: &Outcome,
+        options: &'a Options,
+        seed: u64,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let (layout, rates) = Layout::new(columns, outcome, options, monitor)?;
         let sampler = Sampler::new(&rates, outcome, options);
-        Self { layout, sampler, options, seed, level: simd::level() }
+        Ok(Self { layout, sampler, options, seed, level: simd::level() })
     }
 
     /// Grows the trees, and advances `monitor` by `steps_per_tree` for each.
@@ -79,13 +87,18 @@ impl<'a> Forest<'a> {
 
         let options = self.options;
         let most = options.n_trees.unwrap_or(MAX_AUTOMATIC_TREES.min(options.most_trees()));
+        let batch_bytes =
+            (size_of::<Draws>() * options.max_depth) as u64 * self.layout.n_rows as u64;
+        let most_at_once = (MOST_DRAW_BYTES / batch_bytes).max(2) as usize;
         let step = options.n_trees.unwrap_or(options.n_trees_step);
         for start in (0..most).step_by(step) {
             let trees = start..most.min(start + step);
             let batches = start / LANES..trees.end.div_ceil(LANES);
+            let in_turn = batches.len().div_ceil(most_at_once);
             batches
                 .into_par_iter()
-                .with_max_len(1)
+                .with_min_len(in_turn)
+                .with_max_len(in_turn)
                 .try_for_each(|index| grow_batch(&trees, index))?;
             let mut counts = lock(&counts);
             counts.is_settled =

@@ -2,6 +2,8 @@
 //! Newton's method.
 
 use faer::Mat;
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result};
 
@@ -136,7 +138,7 @@ impl Problem {
         let n_parts = (n_patterns / LEAST_PART_PATTERNS).clamp(1, MOST_PARTS);
         let part = |part: usize| {
             let own = part * n_patterns / n_parts..(part + 1) * n_patterns / n_parts;
-            self.likelihood(patterns, own, point, monitor)
+            dispatch!(tabsight_base::simd::level(), simd => self.likelihood(simd, patterns, own, point, monitor))
         };
         let mut parts: Vec<Local> =
             (0..n_parts).into_par_iter().map(part).collect::<Result<_>>()?;
@@ -160,8 +162,10 @@ impl Problem {
     }
 
     /// The negative log-likelihood of some patterns, with the upper half of its Hessian.
-    fn likelihood(
+    #[simd]
+    fn likelihood<S: Simd>(
         &self,
+        _: S,
         patterns: &Patterns<'_>,
         own: std::ops::Range<usize>,
         point: &[f64],
@@ -217,10 +221,21 @@ impl Problem {
     }
 }
 
-#[inline]
+/// Eight running sums, which every instruction set adds in the same order.
+#[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    match (a, b) {
-        ([a], [b]) => a * b,
-        _ => a.iter().zip(b).map(|(a, b)| a * b).sum(),
+    if let ([a], [b]) = (a, b) {
+        return a * b;
     }
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    if a_blocks.is_empty() {
+        return rest;
+    }
+    let mut sums = [0.0; 8];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
+    (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
 }

@@ -100,3 +100,29 @@ impl Solver {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use tabsight_base::random;
+
+    use super::*;
+
+    #[test]
+    fn solutions_meet_the_optimality_conditions() {
+        let (mut rng, mut solver) = (random::stream(0, &[]), Solver::new(12, 1));
+        for size in (1..=12).cycle().take(300) {
+            // Fewer rows than variables make the problem singular but for the ridge.
+            let data = Mat::from_fn(8, size, |_, _| rng.random::<f64>() - 0.3);
+            let matrix = data.transpose() * &data;
+            let linear: Vec<f64> = (0..size).map(|_| rng.random::<f64>() - 0.4).collect();
+            let solution = solver.solve(matrix.as_ref(), 1e-3, &linear).unwrap();
+            for (at, &value) in solution.iter().enumerate() {
+                let pull: f64 = (0..size).map(|other| matrix[(at, other)] * solution[other]).sum();
+                let slope = pull + 1e-3 * value - linear[at];
+                assert!(at == 0 || value >= 0.0);
+                assert!(slope > -1e-8 && (slope < 1e-8 || (at > 0 && value == 0.0)));
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+"""sirus_cv."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import model_selection
+from sklearn.metrics import r2_score, roc_auc_score
+from support import load_data
+
+import tabsight as ts
+
+QUICK = {"n_folds": 4, "n_repeats": 3, "n_trees": 300}
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    return load_data("mixed_regression")
+
+
+@pytest.fixture(scope="module")
+def tuned(mixed):
+    return ts.sirus_cv(mixed, "y", **QUICK)
+
+
+def test_the_table_runs_from_one_rule_to_max_rules(tuned):
+    table = tuned.to_frame()
+    means = ["n_rules", "stability", "error"]
+    assert table.columns == ["p0", *means, *(f"{name}_se" for name in means)]
+    assert table["p0"].is_sorted(descending=True)
+    assert table["n_rules"][0] == pytest.approx(1, abs=0.3)
+    assert 15 < table["n_rules"][-1] <= 25
+    least = table.row(table["error"].arg_min(), named=True)
+    close = table.filter(pl.col("error") <= least["error"] + 2 * least["error_se"])
+    assert tuned.p0_pred == close["p0"].max()
+
+
+def test_the_best_estimator_is_the_fit_at_the_chosen_p0(tuned, mixed):
+    assert (
+        tuned.best_estimator.rules_
+        == ts.SirusRegressor(p0=tuned.p0_stab, n_trees=300).fit(mixed, "y").rules_
+    )
+    iris = load_data("iris")
+    result = ts.sirus_cv(iris, iris.columns[-1], **QUICK)
+    assert (result.task, result.best_estimator.p0) == ("classification", result.p0_pred)
+    assert result.best_estimator.score(iris, iris[:, -1]) > 0.9
+
+
+@pytest.mark.parametrize("n_classes", [None, 2, 3])
+def test_error_is_that_of_the_pooled_predictions(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=300)
+    y = y if n_classes is None else np.digitize(y, [-0.5, 1][: n_classes - 1])
+    # Every tree is the same, so separate fits see the forests that sirus_cv sees.
+    options = {"n_trees": 1, "mtry": 3, "replace": False, "sample_fraction": 1.0}
+    folds = model_selection.KFold(4)
+    error = ts.sirus_cv(X, y, cv=folds, **options).to_frame()["error"][-1]
+    if n_classes is None:
+        found = model_selection.cross_val_predict(ts.SirusRegressor(**options), X, y, cv=folds)
+        # The ridge penalty's own folds are drawn anew.
+        assert error == pytest.approx(1 - r2_score(y, found), abs=0.01)
+    else:
+        model = ts.SirusClassifier(**options)
+        found = model_selection.cross_val_predict(model, X, y, cv=folds, method="predict_proba")
+        area = roc_auc_score(y, found[:, 1] if n_classes == 2 else found, multi_class="ovr")
+        assert error == pytest.approx(1 - area)
+
+
+def test_groups_stay_together():
+    rng = np.random.default_rng(0)
+    patient = np.arange(400) % 20
+    data = pl.DataFrame({"x": rng.random(20)[patient], "y": rng.random(20)[patient], "id": patient})
+
+    def least_error(table, **options):
+        return ts.sirus_cv(table, "y", q=20, **QUICK, **options).to_frame()["error"].min()
+
+    assert least_error(data.drop("id")) < 0.5
+    assert least_error(data.drop("id"), groups=patient) > 0.9
+    assert least_error(data, groups="id") == least_error(data.drop("id"), groups=patient)
+    assert least_error(data.lazy(), groups="id") == least_error(data, groups="id")
+    assert least_error(data, groups="id", cv=model_selection.GroupKFold(4)) > 0.9
+
+
+def test_given_folds_make_their_own_repeats(mixed):
+    repeated = model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
+    result = ts.sirus_cv(mixed, "y", cv=repeated, n_trees=300)
+    assert result.to_frame()["error_se"].is_finite().all()
+    listed = ts.sirus_cv(mixed, "y", cv=repeated.split(mixed), n_trees=300)
+    assert listed.to_frame().equals(result.to_frame())
+    single = ts.sirus_cv(mixed, "y", cv=model_selection.ShuffleSplit(3), n_trees=300)
+    assert "no standard errors" in single.notes[-1]
+    assert len(single.plot().axes) == 2
+
+
+def test_missing_targets_are_left_out(mixed):
+    gaps = mixed.with_columns(pl.when(pl.col("a") < 1).then("y"))
+    result = ts.sirus_cv(gaps, "y", **QUICK)
+    assert '"y" is missing' in result.notes[0]
+    assert result.to_frame().equals(ts.sirus_cv(gaps.drop_nulls("y"), "y", **QUICK).to_frame())
+
+
+def test_a_class_absent_from_a_fold(mixed):
+    y = np.append((mixed["y"][:399] > 0).to_numpy() * 1, 2)
+    table = ts.sirus_cv(mixed.drop("y"), y, **QUICK).to_frame()
+    assert table["error"].is_between(0, 0.6).all()
+
+
+def test_printing_pickling_and_plotting(tuned):
+    assert str(tuned).count("p0_stab") == 2
+    assert str(pickle.loads(pickle.dumps(tuned))) == str(tuned)
+    error, stability = tuned.plot(criterion="pred", max_rules=8).axes
+    assert error.get_legend().get_texts()[0].get_text().startswith("p0_pred")
+    assert stability.lines[0].get_xdata().max() <= 8
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"p0": 0.1}, TypeError, "no option 'p0'"),
+        ({"task": "ranking"}, ValueError, "'auto', 'classification', 'regression'"),
+        ({"n_folds": 401}, ValueError, "at most the 400 rows"),
+        ({"cv": "loo"}, TypeError, "splitter"),
+        ({"cv": [([0], [999])] * 2}, ValueError, "cv is not valid"),
+        ({"groups": [1, None] * 200}, ValueError, "groups is missing in 200"),
+        ({"groups": [1, 2]}, ValueError, "lengths differ"),
+        ({"class_weight": "balanced"}, ValueError, "not to regression"),
+    ],
+)
+def test_bad_options(mixed, options, error, message):
+    with pytest.raises(error, match=message):
+        ts.sirus_cv(mixed, "y", **options)

@@ -1,0 +1,161 @@
+"""Rules as text, frames, HTML and plots; explanations and evaluations."""
+
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy import special, stats
+from support import columns_of, load_data
+
+import tabsight as ts
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    return load_data("mixed_regression").with_columns(high=pl.col("y") > 0)
+
+
+@pytest.fixture(scope="module")
+def regressor(mixed):
+    return ts.SirusRegressor(n_rules=20, exclude=["high"]).fit(mixed, "y")
+
+
+@pytest.fixture(scope="module")
+def classifier(mixed):
+    return ts.SirusClassifier(exclude=["y"]).fit(mixed, "high")
+
+
+@pytest.fixture(scope="module")
+def iris():
+    data = load_data("iris")
+    return ts.SirusClassifier().fit(data[:, :-1], data[:, -1]), data
+
+
+def test_the_printed_form_is_the_whole_model(regressor):
+    lines = regressor.rules_.to_string(digits=6).splitlines()
+    shown = [rule for rule in regressor.rules_ if rule.weight > 0]
+    assert len(shown) < len(regressor.rules_) == 20
+    assert lines[0].startswith(f"{len(shown)} rules for the mean of y")
+    assert f"prediction = {regressor.intercept_:.6f} + " in lines[1]
+    for line, rule in zip(lines[3:], shown, strict=True):
+        assert line.startswith(rule.text)
+        numbers = [float(cell) for cell in line.split()[-5:]]
+        expected = [rule.then, rule.otherwise, rule.weight, rule.support[0], rule.frequency]
+        assert numbers == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_frame_has_every_rule(regressor, iris):
+    rule = regressor.rules_[-1]
+    expected = (rule.text, rule.then, rule.otherwise, rule.weight, rule.frequency, *rule.support)
+    assert regressor.rules_.to_frame().row(19) == expected
+    assert iris[0].rules_.to_frame()["then_virginica"][0] == iris[0].rules_[0].then[2]
+
+
+def test_explanations_sum_to_the_prediction(regressor, classifier, mixed, frame):
+    def total(model):
+        return model.intercept_ + np.sum(
+            [*columns_of(model.explain(frame(mixed))).values()], axis=0
+        )
+
+    assert total(regressor) == pytest.approx(regressor.predict(mixed))
+    assert total(classifier) == pytest.approx(special.logit(classifier.predict_proba(mixed)[:, 1]))
+    assert regressor.explain(mixed).columns == [rule.text for rule in regressor.rules_]
+
+
+def test_explanations_of_three_classes_keep_the_index(iris):
+    model, data = iris
+    pytest.importorskip("pandas")
+    table = data.to_pandas().set_axis(range(300, 0, -2))
+    added = model.explain(table)
+    scores = np.column_stack([added[name].sum(axis=1) for name in model.classes_])
+    assert special.softmax(scores + model.intercept_, axis=1) == pytest.approx(
+        model.predict_proba(data)
+    )
+    assert added["setosa"].index.equals(table.index)
+
+
+def test_importances_share_out_the_spread_of_the_contributions(regressor, mixed):
+    expected = dict.fromkeys(regressor.feature_names_in_, 0.0)
+    for rule, added in zip(regressor.rules_, regressor.explain(mixed), strict=True):
+        names = {part.feature for part in rule.conditions}
+        expected |= {name: expected[name] + added.std(ddof=0) / len(names) for name in names}
+    shares = np.array([*expected.values()])
+    assert regressor.feature_importances_ == pytest.approx(shares / shares.sum())
+
+
+def test_evaluation_on_the_training_rows_repeats_the_rules(regressor, mixed, iris):
+    table, rules = regressor.rules_.evaluate(mixed, "y"), regressor.rules_.to_frame()
+    assert table.select("rule", "n_in", "n_out").equals(rules.select("rule", "n_in", "n_out"))
+    assert table["rate_in"].to_numpy() == pytest.approx(rules["then"].to_numpy())
+    model, data = iris
+    table = model.rules_.evaluate(data, data.columns[-1])
+    assert table["class"].to_list() == [*model.classes_] * 10
+    assert table["rate_out"].to_numpy() == pytest.approx(
+        np.ravel([it.otherwise for it in model.rules_])
+    )
+
+
+def test_intervals(regressor, classifier, mixed):
+    rows = mixed.head(60)
+
+    def inside(model):
+        rule = model.rules_[0]
+        return rows.filter(np.isclose(model.explain(rows)[:, 0], rule.weight * rule.then))
+
+    found, y = regressor.rules_.evaluate(rows, "y").row(0, named=True), inside(regressor)["y"]
+    expected = stats.ttest_1samp(y, 0).confidence_interval()
+    assert (found["rate_in_low"], found["rate_in_high"]) == pytest.approx(expected, rel=1e-5)
+
+    found, y = (
+        classifier.rules_.evaluate(rows, "high").row(0, named=True),
+        inside(classifier)["high"],
+    )
+    expected = stats.binomtest(y.sum(), len(y)).proportion_ci(method="wilson")
+    assert (found["rate_in_low"], found["rate_in_high"]) == pytest.approx(expected)
+    events, sizes = (
+        np.array([y.sum(), rows["high"].sum() - y.sum()]),
+        np.array([len(y), 60 - len(y)]),
+    )
+    assert found["ratio"] == pytest.approx(np.divide(*events / sizes))
+    reach = 1.959964 * np.sqrt(np.sum(1 / (events + 0.5) - 1 / (sizes + 0.5)))
+    assert found["ratio_high"] == pytest.approx(
+        np.divide(*(events + 0.5) / (sizes + 0.5)) * np.exp(reach)
+    )
+
+
+def test_evaluation_takes_any_rows(classifier, mixed):
+    one_class = classifier.rules_.evaluate(mixed.filter("high"), "high")
+    assert set(one_class["rate_in"].drop_nans()) == {1.0}
+    gaps = mixed.with_columns(pl.when(pl.col("a") > 0).then("high"))
+    expected = classifier.rules_.evaluate(mixed.filter(pl.col("a") > 0), "high")
+    assert classifier.rules_.evaluate(gaps, "high").equals(expected)
+    weighted = classifier.rules_.evaluate(mixed, "high", sample_weight=mixed["a"] > 0)
+    assert_frame_equal(weighted, expected, check_exact=False)
+    with pytest.raises(ValueError, match='"maybe", which is not a class'):
+        classifier.rules_.evaluate(mixed, ["maybe"] * 400)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_markup_stays_text(n_classes):
+    levels = [f"<i>$\\bad{at}$" for at in np.arange(90) % n_classes]
+    data = pl.DataFrame({"<b>$x^$": levels, "<u>$y^$": levels})
+    rules = ts.SirusClassifier().fit(data, "<u>$y^$").rules_
+    assert "&lt;b&gt;" in rules._repr_html_()
+    assert not any(tag in rules._repr_html_() for tag in ("<b>", "<i>", "<u>"))
+    rules.plot().figure.savefig(io.BytesIO())
+
+
+def test_the_plot_shows_each_weighted_rule(regressor, mixed):
+    from matplotlib import pyplot
+
+    ax = pyplot.subplot()
+    assert regressor.rules_.plot(ax, max_rules=4) is ax
+    shown = [rule for rule in regressor.rules_ if rule.weight > 0][:4]
+    assert [it.get_text().replace("\n", " ") for it in ax.get_yticklabels()] == [
+        it.text for it in shown
+    ]
+    assert ax.collections[-1].get_offsets()[:, 0].tolist() == [rule.then for rule in shown]
+    empty = ts.SirusRegressor(p0=0.99).fit(mixed, "y").rules_.plot()
+    assert empty.get_title("left") == "No rules for y"

@@ -1,0 +1,122 @@
+"""Saved models."""
+
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from support import ROOT, load_data
+
+import tabsight as ts
+
+# Written by the first release. It must never change, and must load in every later one.
+VERSION_1 = (Path(__file__).parent / "version_1.json").read_text()
+
+
+def test_a_file_of_the_first_release_predicts_as_it_did():
+    model = ts.load_rules(VERSION_1)
+    recorded = json.loads(VERSION_1)["metadata"]["probabilities_of_the_first_rows"]
+    crashes = load_data("nass_cds").head(len(recorded))
+    assert model.predict_proba(crashes)[:, 1] == pytest.approx(recorded, rel=1e-14)
+    assert model.classes_.tolist() == ["alive", "dead"]
+    assert model.get_params()["exclude"] == ("injSeverity", "weight")
+
+
+def test_a_file_from_rust_loads():
+    model = ts.load_rules((ROOT / "crates/forest/tests/forest/version_1.json").read_bytes())
+    assert model.rules_[1].text == "town in {Ayr, Bath} and joined >= 2020-01-01"
+    rows = {"age": [42.0], "town": ["unseen"], "joined": [None]}
+    assert model.predict_proba(rows)[0, 1] == pytest.approx(1 / (1 + np.exp(1.5625)))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "target"),
+    [
+        (ts.SirusRegressor(cuts={"a": [0.5]}, max_depth=3), "mixed_regression", "y"),
+        (ts.SirusClassifier(class_weight={"high": 2}, exclude=("a",)), "mixed_classes", "label"),
+        (ts.SirusClassifier(aggregation="average", p0=0.05), "mixed_classes", "label"),
+    ],
+)
+def test_a_model_reloads_exactly(estimator, name, target):
+    data = load_data(name)
+    model = clone(estimator).fit(data, target)
+    loaded = ts.load_rules(model.to_json())
+    assert loaded.to_json() == model.to_json()
+    assert str(loaded.rules_) == str(model.rules_)
+    assert np.array_equal(loaded.predict(data), model.predict(data))
+    assert np.array_equal(loaded.feature_importances_, model.feature_importances_)
+    assert clone(loaded).fit(data, target).rules_ == model.rules_
+
+
+def test_arrays_and_label_types_survive():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    model = ts.SirusClassifier(exclude=["x0"]).fit(X, np.float32(X[:, 1] > 0))
+    found = ts.load_rules(model.to_json()).predict(X)
+    assert found.dtype == np.float32
+    assert np.array_equal(found, model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "cause"),
+    [
+        (VERSION_1[:500], ValueError, "EOF while parsing"),
+        ("model.json", ValueError, "not the JSON of a model"),
+        (VERSION_1.replace('"version": 1', '"version": 2'), ValueError, "upgrade tabsight"),
+        (VERSION_1.replace('"weight": ', '"wieght": ', 1), ValueError, "unknown field `wieght`"),
+        (VERSION_1.replace('"columns"', '"colums"'), ValueError, "metadata.*columns"),
+        (VERSION_1.encode("utf-16"), ValueError, "not UTF-8"),
+        (Path("model.json"), TypeError, "read the file first"),
+    ],
+    ids=range(7),
+)
+def test_damage_is_refused_with_its_cause(text, error, cause):
+    with pytest.raises(error, match=cause):
+        ts.load_rules(text)
+
+
+def test_whatever_loads_can_be_used():
+    rng, saved, rows = (
+        np.random.default_rng(0),
+        json.loads(VERSION_1),
+        load_data("nass_cds").head(9),
+    )
+    others = [
+        None,
+        True,
+        0,
+        -1,
+        0.5,
+        1e300,
+        2**63,
+        "",
+        "x",
+        "date",
+        "time",
+        "duration",
+        "M8[D]",
+        [],
+        [[]],
+        {},
+    ]
+    n_loaded = 0
+    for _ in range(500):
+        damaged = copy.deepcopy(saved)
+        parent, key = damaged, rng.choice(["rules", "features", "metadata", *saved])
+        while parent[key] and isinstance(parent[key], list | dict) and rng.random() < 0.85:
+            parent = parent[key]
+            keys = list(parent) if isinstance(parent, dict) else range(len(parent))
+            key = keys[rng.integers(len(keys))]
+        parent[key] = others[rng.integers(len(others))]
+        try:
+            model = ts.load_rules(json.dumps(damaged))
+        except ValueError as error:
+            message = str(error)
+        else:
+            n_loaded += 1
+            assert str(ts.load_rules(model.to_json()).rules_) == str(model.rules_)
+            assert np.isfinite(model.predict_proba(rows)).all()
+            continue
+        assert message.startswith("cannot load the model: ")
+    assert n_loaded > 50

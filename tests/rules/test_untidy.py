@@ -1,0 +1,202 @@
+"""Tables as people have them, at fit and at predict."""
+
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from support import load_data
+
+import tabsight as ts
+
+
+def features_of(rule):
+    return {part.feature for part in rule.conditions}
+
+
+def partitions(model):
+    return [(features_of(rule), rule.frequency, rule.support) for rule in model.rules_]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_every_library_gives_the_same_model(frame):
+    data = load_data("mixed_classes").with_columns(pl.when(pl.col("a") < 1).then("colour"))
+    expected = ts.SirusClassifier(n_trees=500).fit(data, "label")
+    model = ts.SirusClassifier(n_trees=500).fit(frame(data), "label")
+    assert model.rules_ == expected.rules_
+    assert type(model.rules_.to_frame()) is type(frame(data))
+    assert np.array_equal(model.predict(frame(data)), expected.predict(data))
+
+
+@pytest.mark.parametrize("values", [np.arange(400.0), ["a", "b"] * 200, ["same"] * 400])
+def test_missingness_alone_is_found(rng, values):
+    gap = rng.random(400) < 0.3
+    data = pl.DataFrame({"x": values, "noise": rng.random(400)})
+    model = ts.SirusClassifier(mtry=2).fit(
+        data.with_columns(pl.when(pl.Series(~gap)).then("x")), gap
+    )
+    assert model.rules_[0].conditions == (ts.Condition("x", "is missing", None, True),)
+    assert (model.rules_[0].then, model.rules_[0].otherwise) == (1, 0)
+
+
+@pytest.mark.parametrize(("like", "text"), [(0, "x0 < 5 or missing"), (9, "x0 < 5")])
+def test_missing_values_go_with_the_rows_they_resemble(rng, like, text):
+    x = rng.integers(0, 10, 500).astype(float)
+    x[:50] = np.nan
+    y = np.nan_to_num(x, nan=like) < 5
+    model = ts.SirusClassifier().fit(x[:, np.newaxis], y)
+    assert [rule.text for rule in model.rules_] == [text]
+    assert np.array_equal(model.predict(x[:, np.newaxis]), y)
+
+
+def test_random_gaps_do_not_list_a_rule_twice(rng):
+    X = rng.normal(size=(1000, 3))
+    y = X[:, 0] + rng.normal(size=1000)
+    X[rng.random(1000) < 0.05, 0] = np.nan
+    texts = [rule.text.replace(" or missing", "") for rule in ts.SirusRegressor().fit(X, y).rules_]
+    assert len(set(texts)) == 10
+
+
+def test_unseen_levels_and_gaps_fail_the_printed_condition(frame):
+    data = {"colour": ["red", "blue"] * 50, "size": [1.0] * 100}
+    model = ts.SirusRegressor().fit(frame(data), [1.0, 0.0] * 50)
+    assert [rule.text for rule in model.rules_] == ["colour in {blue}"]
+    found = model.predict(frame({"colour": ["blue", "red", "green", None]}))
+    assert found == pytest.approx([0, 1, 1, 1], abs=1e-3)
+    assert model.predict(frame({"colour": [None, None]})) == pytest.approx([1, 1], abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("rate", [None, 0.5, 0.05])
+def test_many_levels_of_noise_are_in_no_rule(seed, rate):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=1000)
+    y = 0.2 * x + rng.normal(size=1000)
+    data = pl.DataFrame({"noise": [f"level {at}" for at in rng.integers(0, 100, 1000)], "x": x})
+    estimator = ts.SirusRegressor if rate is None else ts.SirusClassifier
+    model = estimator(n_trees=300).fit(data, y if rate is None else y > np.quantile(y, 1 - rate))
+    assert set().union(*map(features_of, model.rules_)) == {"x"}
+    assert 'levels of "noise" are in no rule' in model.notes_[0]
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "n_rows", "n_special", "base"), [(100, 1000, 30, 0.2), (600, 9000, 200, 0.0)]
+)
+def test_many_levels_that_matter_are_found(n_levels, n_rows, n_special, base):
+    codes = np.arange(n_rows) % n_levels
+    y = (codes < n_special) | (np.arange(n_rows) < base * n_rows)
+    model = ts.SirusClassifier(categorical=["x0"], n_trees=300).fit(codes[:, np.newaxis], y)
+    assert np.array_equal(model.predict(codes[:, np.newaxis]), codes < n_special)
+
+
+def test_one_level_that_stands_out_among_noise_is_found():
+    codes = np.arange(9000) % 300
+    y = (codes == 7) | (np.arange(9000) // 300 < 10 + codes % 5)
+    model = ts.SirusClassifier(categorical=["x0"], n_trees=300).fit(codes[:, np.newaxis], y)
+    assert [rule.support for rule in model.rules_] == [(30, 8970)]
+
+
+def test_constant_and_empty_columns_change_nothing():
+    data = load_data("mixed_regression")
+    padded = data.select(pl.lit(1).alias("one"), pl.lit(None, pl.Float64).alias("gap"), pl.all())
+    assert ts.SirusRegressor().fit(padded, "y").rules_ == ts.SirusRegressor().fit(data, "y").rules_
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e150, 0), (2**40, 0), (1, 1e9)])
+def test_units_do_not_change_the_partitions(rng, scale, offset):
+    X = rng.integers(0, 1000, (400, 3))
+    y = X[:, 0] + X[:, 1] // 2 + rng.integers(0, 300, 400)
+    expected = ts.SirusRegressor(n_trees=1000).fit(X, y)
+    model = ts.SirusRegressor(n_trees=1000).fit(X * scale + offset, y)
+    assert partitions(model) == partitions(expected)
+    rescaled = ts.SirusRegressor(n_trees=1000).fit(X, y * scale + offset)
+    assert (rescaled.predict(X) - offset) / scale == pytest.approx(expected.predict(X), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["no", "yes"],
+        [False, True],
+        [-1, 1],
+        [0.0, 1.0],
+        [2**62 + 1, 2**62],
+        ["z", "a"],
+        np.uint8([3, 7]),
+    ],
+)
+def test_labels_come_back_as_they_were_given(rng, labels):
+    X = rng.normal(size=(300, 3))
+    codes = (X[:, 0] + rng.normal(size=300) > 0).astype(int)
+    expected = np.array(labels)[ts.SirusClassifier(n_trees=500).fit(X, codes).predict(X)]
+    found = ts.SirusClassifier(n_trees=500).fit(X, np.array(labels)[codes]).predict(X)
+    assert found.dtype == expected.dtype
+    assert np.array_equal(found, expected)
+
+
+def test_a_class_with_one_row_and_tiny_tables(rng):
+    X = rng.normal(size=(100, 2))
+    y = np.append((X[:99, 0] > 0) * 1, 2)
+    assert ts.SirusClassifier().fit(X, y).score(X, y) > 0.9
+    assert ts.SirusRegressor().fit(X[:2], [1, 3]).predict(X[:1]) == pytest.approx([2])
+
+
+def test_columns_are_matched_by_name_or_refused(frame):
+    data = load_data("mixed_regression")
+    model = ts.SirusRegressor(n_trees=500).fit(frame(data), "y")
+    expected = model.predict(frame(data))
+    assert np.array_equal(model.predict(frame(data[:, ::-1].drop("y"))), expected)
+    assert model.predict(frame(data.head(0))).shape == (0,)
+    for changed, message in [
+        (data.rename({"a": "A"}), 'no column "a"; did you mean "A"'),
+        (data.with_columns(pl.col("a").cast(pl.String)), '"a" holds text'),
+        (data.with_columns(a=dt.date(2020, 1, 1)), '"a" holds dates'),
+        (data.with_columns(a=np.inf), '"a" holds infinity'),
+        (data.with_columns(colour=1), '"colour" holds numbers'),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.predict(frame(changed))
+
+
+def test_codes_match_by_value_whatever_their_type(frame):
+    codes = np.arange(90) % 3
+    model = ts.SirusRegressor(categorical=["code"]).fit(frame({"code": codes}), codes == 1)
+    for column in ([0, 1, None], [0.0, 1.0, np.nan], [False, True, None]):
+        assert model.predict(frame({"code": column})) == pytest.approx([0, 1, 0], abs=1e-3)
+
+
+def test_integer_names_stay_integers(rng):
+    pd = pytest.importorskip("pandas")
+    data = pd.DataFrame(rng.normal(size=(200, 3)), columns=[2, 0, 1])
+    model = ts.SirusRegressor(mtry=3).fit(data, data[0] > 0)
+    for each in (model, ts.load_rules(model.to_json())):
+        assert each.rules_[0].conditions[0].feature == 0
+        assert np.array_equal(each.predict(data[[0, 1, 2]]), model.predict(data))
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "text"),
+    [
+        (dt.date(2020, 2, 20), dt.timedelta(days=2), "2020-03-01"),
+        (dt.datetime(2020, 3, 1, 7), dt.timedelta(hours=1), "2020-03-01 12:00:00"),
+        (
+            dt.datetime(2020, 3, 1, tzinfo=dt.UTC),
+            dt.timedelta(minutes=1),
+            "2020-03-01 00:05:00 UTC",
+        ),
+        (dt.timedelta(), dt.timedelta(hours=6), "1d 6h"),
+    ],
+)
+def test_dates_are_shown_as_dates(frame, start, step, text):
+    steps = np.arange(100) % 10
+    model = ts.SirusClassifier().fit(
+        frame({"when": [start + step * int(n) for n in steps]}), steps < 5
+    )
+    [condition] = model.rules_[0].conditions
+    assert str(condition) == f"when < {text}"
+    # pandas holds days as datetimes.
+    assert condition.value in (start + 5 * step, dt.datetime(2020, 3, 1))
