@@ -1,6 +1,7 @@
 """Complexity beside pymfe and problexity, and untidy tables beside clean ones."""
 
 import functools
+import string
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -62,7 +63,10 @@ def with_gaps(X: Any) -> Any:
 
 
 def many_classes(X: Any, y: Any) -> Any:
-    return y * 13 + np.argsort(np.argsort(X[:, 0])) * 13 // len(X)
+    """Letters, since more than 20 whole numbers would be taken for a quantity."""
+    return np.array(list(string.ascii_uppercase))[
+        y * 13 + np.argsort(np.argsort(X[:, 0])) * 13 // len(X)
+    ]
 
 
 UNTIDY_FEATURES: dict[str, Callable[[Any], Any]] = {
