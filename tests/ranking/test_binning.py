@@ -106,7 +106,11 @@ def test_codes_follow_the_edges(values, bins):
 
 
 def test_rows_of_weight_zero_get_codes_but_no_say():
-    data = {"x": [0, 1, 2, 100, None], "s": ["a", "a", "b", "c", "a"], "w": [1, 0.5, 2, 0, 0]}
+    data = {
+        "x": [0, 1, 2, 100, None],
+        "s": ["a", "a", "b", "c", "a"],
+        "w": [1.0, 0.5, 2.0, 0.0, 0.0],
+    }
     binned = ts.discretize(data, bins=2, sample_weight="w")
     assert binned.edges["x"].tolist() == [0, 1, 2]
     assert columns_of(binned.codes) == {"x": [0, 0, 1, 1, 2], "s": [0, 0, 1, 2, 0]}

@@ -1,5 +1,6 @@
 """Lazy frames, and Dask frames on a real cluster of two worker processes."""
 
+import copy
 import itertools
 import os
 import pickle
@@ -50,7 +51,7 @@ def partitioned(data):
 
     frame = data.to_pandas()
     parts = [frame.iloc[start:end] for start, end in itertools.pairwise(BOUNDS)]
-    return dd.from_map(lambda part: part, parts, meta=frame.iloc[:0])
+    return dd.from_map(copy.copy, parts, meta=frame.iloc[:0])
 
 
 @pytest.fixture(params=["polars", "dask"])

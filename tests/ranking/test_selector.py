@@ -11,7 +11,16 @@ from support import columns_of, load_data
 import tabsight as ts
 
 
-@parametrize_with_checks([ts.MutualInfoSelector()])
+NOT_FREQUENCIES = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "repeating a row adds evidence and weighting it does not: tests use the effective size"
+    )
+}
+
+
+@parametrize_with_checks(
+    [ts.MutualInfoSelector()], expected_failed_checks=lambda _: NOT_FREQUENCIES
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

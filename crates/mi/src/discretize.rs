@@ -140,8 +140,14 @@ impl Discretized {
     ) -> Result<f64> {
         let (own, target) = (self.joint(monitor)?, other.joint(monitor)?);
         crate::measures::check_same_rows(own.n_rows(), target.n_rows())?;
-        let units = self.units.as_deref();
-        let found = information::between([own, target], units, self.summary, correction, monitor)?;
+        let (mut pair, mut units) = ([own, target], self.units.clone());
+        if let Some(units) = units.as_mut().filter(|units| units.contains(&0)) {
+            let rows = || (0..units.len()).filter(|&row| units[row] > 0);
+            pair = pair.map(|codes| Codes::new(codes.n_levels, rows().map(|row| codes.get(row))));
+            units.retain(|&units| units > 0);
+        }
+        let found =
+            information::between(pair, units.as_deref(), self.summary, correction, monitor)?;
         Ok(found.excess(correction).max(0.0) / nats_per_unit(base)?)
     }
 

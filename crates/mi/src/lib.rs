@@ -1,4 +1,4 @@
-//! Mutual information and feature ranking for mixed tables.
+#![doc = include_str!("../README.md")]
 
 mod binning;
 mod codes;

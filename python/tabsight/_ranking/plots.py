@@ -58,7 +58,10 @@ def bars(
     _plotting.style(ax, title=_plotting.label(title, 70), xlabel=xlabel, grid="x")
     _plotting.label_rows(ax, names)
     if names:
-        _plotting.legend(ax, [relevance, score], ["relevance, alone", score_name], loc="best")
+        # The legend gets a row of its own, where it hides nothing.
+        ax.set_ylim(len(names) + 0.7, -0.6)
+        entries = [relevance, score], ["relevance, alone", score_name]
+        _plotting.legend(ax, *entries, loc="lower right", ncols=2, borderaxespad=0.1)
     else:
         _say_empty(ax)
     return ax
@@ -172,7 +175,7 @@ def _label_cells(
 def _draw_key(ax: Axes, image: AxesImage, scores: NDArray[np.float64], name: str) -> None:
     """Add a colour bar, and on it a histogram of the scores."""
     key = ax.figure.colorbar(image, ax=ax, aspect=10, shrink=0.7, format="{x:g}")
-    key.set_label(f"{name}; the line shows their density", fontsize=_plotting.FONT_SIZE)
+    key.set_label(f"{name}, with density", fontsize=_plotting.FONT_SIZE)
     key.ax.tick_params(labelsize=_plotting.FONT_SIZE, color=_plotting.GREY)
     key.ax.minorticks_off()
     key.ax.spines[:].set_visible(False)

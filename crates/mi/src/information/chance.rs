@@ -13,7 +13,7 @@ use crate::counting::{Cell, Count};
 /// Levels of up to 2 to this power rows are computed exactly; larger ones are interpolated,
 const EXACT_BITS: u32 = 6;
 /// between 2 to this power sizes in each doubling.
-const STEP_BITS: u32 = 3;
+const STEP_BITS: u32 = 5;
 /// From this mean on, a cell's expectation comes from its moments.
 const MIN_MEAN_FOR_SERIES: f64 = 10.0;
 /// From this many columns on, it pays to list the shares of small counts.

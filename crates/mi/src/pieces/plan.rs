@@ -131,7 +131,8 @@ impl ColumnSurvey {
 }
 
 fn check_targets(targets: &[ColumnSurvey], binnings: &[Binning]) -> Result<()> {
-    if let Some((target, _)) = targets.iter().zip(binnings).find(|(_, b)| b.n_levels() < 2) {
+    let is_constant = |y: &&ColumnSurvey| y.extremes.0 >= y.extremes.1 && y.levels.len() < 2;
+    if let Some(target) = targets.iter().find(is_constant) {
         let problem = "is a constant target, with only one class or value: nothing to predict";
         return Err(Error::column(&target.name, problem));
     }
