@@ -150,7 +150,7 @@ class Discretization(Result):
             codes += list(range(len(bin_names)))
             names += bin_names
         counts = np.concatenate(self._bin_counts())
-        columns = {"feature": features, "code": codes, "bin": names, "count": counts}
+        columns: Columns = {"feature": features, "code": codes, "bin": names, "count": counts}
         return make_frame(columns, self._backend)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -165,7 +165,7 @@ class Discretization(Result):
             spans = np.column_stack([shares.cumsum() - shares, shares])[shares > 0].tolist()
             gap = 0.5 if len(spans) <= _MAX_SEGMENTS else 0
             style = {"facecolors": colors[shares > 0], "edgecolor": "white", "linewidth": gap}
-            ax.broken_barh(spans, (row - 0.35, 0.7), **style)  # type: ignore[arg-type]
+            ax.broken_barh(spans, (row - 0.35, 0.7), **style)
         _plotting.style(ax, title="Rows in each bin", xlabel="share of rows (grey: missing)")
         _plotting.label_rows(ax, [label for label, *_ in shown])
         ax.set_xlim(0, 1)
