@@ -7,7 +7,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::terms::{ONE, bits_needed, look_up_lines};
+use super::terms::{ONE_NAT, bits_needed, look_up_lines};
 use crate::counting::{Cell, Count};
 
 /// Levels of up to 2 to this power rows are computed exactly; larger ones are interpolated,
@@ -109,7 +109,7 @@ impl Stratum {
     fn compute(&self, knot: usize) -> i64 {
         let (size, drawn) = (self.size as f64, knot_size(knot).min(self.size) as f64);
         let cells = self.classes.iter().map(|&(class, n)| n * cell_mean(size, class, drawn));
-        let share = (cells.sum::<f64>() / self.effective_rows * ONE).round() as i64;
+        let share = (cells.sum::<f64>() / self.effective_rows * ONE_NAT).round() as i64;
         self.knots[knot].store(share, Relaxed);
         share
     }

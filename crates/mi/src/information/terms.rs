@@ -1,7 +1,9 @@
-//! The terms −p·ln p of an entropy, in fixed point.
+//! The terms −p·log₂ p of an entropy, in fixed point.
 //!
 //! Whole numbers add up alike in any order, so an entropy depends on neither the order of levels nor
 //! the way its table was counted, and equal columns tie exactly.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
@@ -10,8 +12,9 @@ use tabsight_base::{Error, Result};
 
 use crate::counting::{Count, LINE_STEP};
 
-/// One nat: the unit is the last bit of a float between 1 and 2.
-pub(super) const ONE: f64 = (1_u64 << 52) as f64;
+/// The unit is the last place of a float between 1 and 2. In bits, a fair coin comes out exact.
+const ONE_BIT: f64 = (1_u64 << 52) as f64;
+pub(super) const ONE_NAT: f64 = ONE_BIT * LOG2_E;
 /// Counts below this power of two have their term looked up.
 const TABULATED: usize = 4096;
 /// Differences of entropies below this many nats are rounding error.
@@ -53,7 +56,7 @@ impl Terms {
     }
 
     pub fn to_nats(fixed: i64) -> f64 {
-        let nats = fixed as f64 / ONE;
+        let nats = fixed as f64 / ONE_BIT * LN_2;
         if nats < RESOLUTION { 0.0 } else { nats }
     }
 }
@@ -98,10 +101,9 @@ fn compute_lines<S: Simd, T: Count>(_: S, cells: &[T], total: f64, sums: &mut [i
     }
 }
 
-/// −p·ln p, without calls or branches, so that it vectorises and is the same on every machine.
+/// −p·log₂ p, without calls or branches, so that it vectorises and is the same on every machine.
 #[inline(always)]
 fn term(share: f64) -> i64 {
-    use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
     // share = m·2ᵉ with m within √2 of 1, and ln m = 2·atanh(s), whose series then converges fast.
     let exponent = share.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()).cast_signed() >> 52;
     let m = f64::from_bits(share.to_bits().wrapping_sub(exponent.cast_unsigned() << 52));
@@ -109,9 +111,9 @@ fn term(share: f64) -> i64 {
     let series = [19.0, 17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0];
     let mut sum = 0.0;
     for odd in series {
-        sum = sum * (s * s) + 2.0 / odd;
+        sum = sum * (s * s) + 2.0 * LOG2_E / odd;
     }
-    let log = f64::from(exponent as i32) * LN_2 + s * sum;
+    let log = f64::from(exponent as i32) + s * sum;
     (1.0 - share * log).to_bits().wrapping_sub(1.0_f64.to_bits()).cast_signed()
 }
 
@@ -135,7 +137,10 @@ mod tests {
         assert_eq!((terms.of(0), terms.of(total)), (0, 0));
         for &count in &counts {
             let share = count as f64 / total as f64;
-            assert!((terms.of(count) as f64 / ONE + share * share.ln()).abs() < 3e-16);
+            assert!(
+                (terms.of(count) as f64 / ONE_BIT + share * share.log2()).abs()
+                    <= 2.0 * f64::EPSILON
+            );
         }
         let expected: Vec<i64> = counts[1..].iter().map(|&count| terms.of(count)).collect();
         for (_, level) in tabsight_base::simd::levels() {
