@@ -74,8 +74,8 @@ def test_by_cluster_and_many_clusters():
     assert isinstance(figure, Figure)
     assert len(figure.axes) == len(result.plot(cluster=0).lines) == 3
     many = predictor(n_clusters=30)
-    assert len(ts.idea(many, "b").plot().get_legend().get_texts()) == 12
-    assert len(ts.smart(many).plot(stacked=True).get_legend().get_texts()) == 12
+    assert len(ts.idea(many, "b").plot().get_legend().get_texts()) == 8
+    assert len(ts.smart(many).plot(stacked=True).get_legend().get_texts()) == 8
 
 
 def test_levels_dates_and_rules(customers):

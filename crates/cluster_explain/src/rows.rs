@@ -8,6 +8,8 @@ use crate::engine::Variants;
 
 /// Rows read from each column in turn.
 const READ_ROWS: usize = 128;
+const PADDING: usize = 7;
+const PREFETCH_CELLS: usize = 32;
 const MIN_PARALLEL_CELLS: usize = 1 << 16;
 
 pub(crate) struct Rows {
@@ -24,7 +26,7 @@ impl Rows {
     ) -> Result<Self> {
         table.check_not_empty()?;
         let width = table.n_columns();
-        let mut values = vec![0.0; table.n_rows() * width];
+        let mut values = vec![0.0; table.n_rows() * width + PADDING];
         let read_block = |(block, out): (usize, &mut [f64])| {
             let stretch = &mut [0.0; READ_ROWS][..out.len() / width];
             for (index, column) in table.columns().iter().enumerate() {
@@ -36,7 +38,7 @@ impl Rows {
             }
             monitor.check()
         };
-        let blocks = values.par_chunks_mut(READ_ROWS * width).enumerate();
+        let blocks = values[..table.n_rows() * width].par_chunks_mut(READ_ROWS * width).enumerate();
         let blocks = blocks.with_min_len(MIN_PARALLEL_CELLS.div_ceil(READ_ROWS * width));
         blocks.map(read_block).find_first(Result::is_err).unwrap_or(Ok(()))?;
         Ok(Self { values, width })
@@ -47,10 +49,11 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        self.values.len() / self.width
+        (self.values.len() - PADDING) / self.width
     }
 
-    pub fn values(&self) -> &[f64] {
+    /// Row after row, and then enough spare values for a vector load from the last cell.
+    pub fn padded(&self) -> &[f64] {
         &self.values
     }
 
@@ -60,6 +63,20 @@ impl Rows {
 
     pub fn view(&self) -> ArrayView2<'_, f64> {
         ArrayView2::from_shape((self.len(), self.width), &self.values).expect("whole rows")
+    }
+
+    /// Starts fetching the beginning of `row` from memory.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        let cells = &self.values[row * self.width..][..self.width.min(PREFETCH_CELLS) + PADDING];
+        #[cfg(target_arch = "x86_64")]
+        for line in cells.chunks(8) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        std::hint::black_box(cells[0]);
     }
 
     /// What `row` holds under a variant in `column`, which stands at `place` in its group.

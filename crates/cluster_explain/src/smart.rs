@@ -14,8 +14,8 @@ use crate::{Assigned, Assignment, Average, Metric, Predictor, Scores};
 
 /// The most shuffles of each column.
 pub const MAX_REPEATS: usize = 10_000;
-/// Shuffles are held a round at a time: this many, or as many as have `ROUND_CELLS` rows in all.
-const ROUND_REPEATS: usize = 10;
+/// Shuffles are held a round at a time: as many as have `ROUND_CELLS` rows in all, within these.
+const ROUND_REPEATS: (usize, usize) = (10, 100);
 const ROUND_CELLS: usize = 1 << 20;
 
 /// The options of [`smart`].
@@ -147,7 +147,8 @@ impl SmartTally {
 
     /// The repeats, in runs whose shuffles are small enough to hold together.
     pub fn rounds(&self) -> Vec<Range<usize>> {
-        let size = ROUND_REPEATS.max(ROUND_CELLS / self.before.labels().len());
+        let size =
+            (ROUND_CELLS / self.before.labels().len()).clamp(ROUND_REPEATS.0, ROUND_REPEATS.1);
         blocks(0..self.options.n_repeats, size).collect()
     }
 

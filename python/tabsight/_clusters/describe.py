@@ -102,8 +102,8 @@ def describe_clusters(
     labels : vector or column name
         Rows without a label are left out.
     n_rules : int
-        The most rules per cluster. Near-duplicates, and rules with under half the best one's F1,
-        are passed over.
+        The most rules per cluster. Near-duplicates are passed over, and so are rules that gain
+        less than half as much F1 as the best one does over taking every row.
     noise : label or None
         The label of rows that are in no cluster. It gets no rule.
     categorical : list of str

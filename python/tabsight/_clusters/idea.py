@@ -189,7 +189,7 @@ class Idea(Result):
         if len(self.clusters) > _SHOWN_CLUSTERS:
             commonest = self.clusters[shares.argmax(axis=1)]
             return columns | {"commonest cluster": commonest, "its share": shares.max(axis=1)}
-        curves = zip(self.clusters, shares.T.round(4), strict=True)
+        curves = zip(self.clusters, shares.T, strict=True)
         return columns | {f"cluster {label}": curve for label, curve in curves}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib import dates
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, to_rgba_array
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from tabsight import _plotting
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 _DRAWN_ROWS = 150
 _MAX_PANELS = 12
-_MAX_LEGEND = 12
+_OTHERS = "#B5B5B5"
 _MAX_TICKS = 30
 _DAY = 86_400
 _DATES = ("date", "datetime", "datetime_utc")
@@ -40,9 +42,19 @@ class _View:
     shares: NDArray[np.float64]
     local: NDArray[Any]
 
-    @property
+    @cached_property
     def colors(self) -> list[Any]:
-        return _plotting.colors(len(self.result.clusters))
+        """A colour for each of the `leading` clusters, and grey for the others."""
+        own = dict(zip(self.leading, _plotting.PALETTE, strict=False))
+        return [own.get(at, _OTHERS) for at in range(len(self.result.clusters))]
+
+    @cached_property
+    def leading(self) -> list[int]:
+        """As many clusters as there are colours: those most often commonest, then the largest."""
+        shares = self.result._curves.shares
+        wins = np.bincount(shares.argmax(axis=1), minlength=shares.shape[1])
+        order = np.lexsort([-shares.max(axis=0), -wins])
+        return sorted(order[: len(_plotting.PALETTE)].tolist())
 
     @property
     def quantity(self) -> str:
@@ -102,12 +114,12 @@ def _panel(ax: Axes, view: _View, at: int | None, mass: float, with_key: bool) -
 def _memberships(ax: Axes, view: _View, mass: float, with_key: bool) -> None:
     """Every cluster's mean membership and the band of its rows, or the rows alone."""
     [axis] = view.result._axes
-    for at, color in enumerate(view.colors):
+    for at in view.leading:
         if view.result.kind == "local":
-            _local_lines(ax, axis, view.local[:, :, at], color)
+            _local_lines(ax, axis, view.local[:, :, at], view.colors[at])
         else:
-            _band(ax, axis, view.local[:, :, at], mass, color)
-            _curve(ax, axis, view.shares[:, at], color)
+            _band(ax, axis, view.local[:, :, at], mass, view.colors[at])
+            _curve(ax, axis, view.shares[:, at], view.colors[at])
     _finish_curves(ax, axis, "membership" if view.result.kind == "local" else view.quantity)
     if with_key:
         _key(ax, view)
@@ -115,7 +127,7 @@ def _memberships(ax: Axes, view: _View, mass: float, with_key: bool) -> None:
 
 def _one_cluster(ax: Axes, view: _View, at: int, mass: float) -> None:
     """One cluster's global curve over its rows' own."""
-    result, color = view.result, view.colors[at]
+    result, color = view.result, view.colors[at] if at in view.leading else _plotting.BLUE
     [axis] = result._axes
     own = view.local[:, :, at] if result.soft else view.local == result.clusters[at]
     _local_lines(ax, axis, own.astype(float), _plotting.GREY)
@@ -129,10 +141,12 @@ def _one_cluster(ax: Axes, view: _View, at: int, mass: float) -> None:
 def _by_origin(ax: Axes, view: _View, at: int) -> None:
     """One cluster's curve among the rows of each original cluster."""
     [axis], within = view.result._axes, view.result._curves.within
-    known = dict(zip(view.result.clusters.tolist(), view.colors, strict=True))
-    lines = [_curve(ax, axis, shares[:, at], known[origin]) for origin, shares in within.items()]
+    labels = view.result.clusters.tolist()
+    colors = {origin: view.colors[labels.index(origin)] for origin in within}
+    lines = {origin: _curve(ax, axis, within[origin][:, at], colors[origin]) for origin in within}
+    named = [origin for origin in within if colors[origin] != _OTHERS]
     _finish_curves(ax, axis, view.quantity)
-    _plotting.legend(ax, lines[:_MAX_LEGEND], list(within)[:_MAX_LEGEND], title="rows from")
+    _plotting.legend(ax, [lines[origin] for origin in named], named, title="rows from")
 
 
 def _commonest(ax: Axes, view: _View, with_key: bool) -> None:
@@ -144,14 +158,12 @@ def _commonest(ax: Axes, view: _View, with_key: bool) -> None:
     edges = _edges(x)
     widths = np.diff(edges) * (0.8 if axis.kind == "categorical" else 1)
     ax.bar((edges[:-1] + edges[1:]) / 2, certainty, widths, color=colors, alpha=0.22, linewidth=0)
-    for at in _leading(view):
+    for at in view.leading:
         _curve(ax, axis, view.shares[:, at], view.colors[at], width=1.1)
     ax.scatter(x, certainty, 30, colors, zorder=4, clip_on=False)
-    _finish_curves(ax, axis, "share of rows; the commonest cluster is shaded")
+    _finish_curves(ax, axis, view.quantity)
     if with_key:
-        _key(ax, view)
-    else:
-        ax.set_ylabel(view.quantity)
+        _key(ax, view, "cluster; shaded\nwhere commonest")
 
 
 def _hard_rows(ax: Axes, view: _View, with_key: bool) -> None:
@@ -162,7 +174,7 @@ def _hard_rows(ax: Axes, view: _View, with_key: bool) -> None:
     cells = np.array([[place.get(label, -1) for label in row] for row in view.local.tolist()])
     cells = cells.reshape(-1, len(x))[:, order]
     cells = cells[np.lexsort(cells.T[::-1])]
-    palette = ListedColormap([_plotting.LIGHT_GREY, *view.colors])
+    palette = ListedColormap(["white", *view.colors])
     heights = np.linspace(0, 1, len(cells) + 1)
     ax.pcolormesh(_edges(x), heights, cells, cmap=palette, vmin=-1.5, vmax=len(place) - 0.5)
     _finish_curves(ax, axis, "rows, sorted by their curves")
@@ -221,14 +233,8 @@ def _band(ax: Axes, axis: Axis, curves: NDArray[Any], mass: float, color: Any) -
         ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
 
 
-def _leading(view: _View) -> list[int]:
-    """The clusters that a legend has room for: those with the largest shares anywhere."""
-    peaks = view.result._curves.shares.max(axis=0)
-    return sorted(np.argsort(-peaks, kind="stable")[:_MAX_LEGEND].tolist())
-
-
 def _key(ax: Axes, view: _View, title: str = "cluster") -> None:
-    shown, clusters = _leading(view), view.result.clusters
+    shown, clusters = view.leading, view.result.clusters
     if len(shown) < len(clusters):
         title += f"\n({len(shown)} of {len(clusters)})"
     patches = [Patch(color=view.colors[at]) for at in shown]
@@ -252,6 +258,8 @@ def _dress(ax: Axes, axis: Axis, side: Literal["x", "y"]) -> None:
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         ruler.set_ticks(places[::step], names, **slant)
         observed = observed + np.linspace(-0.3, 0.3, len(observed))
+    elif axis.kind == "integer" and np.ptp(places) >= 1:
+        ruler.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     elif axis.kind in _DATES:
         ruler.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=8))
         ruler.set_major_formatter(dates.ConciseDateFormatter(locator))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tabsight._clusters.smart import Smart
 
 _BAR_HEIGHT = 0.68
-_MAX_STACKED = 12
+_MAX_STACKED = len(_plotting.PALETTE)
 
 
 def plot_smart(
@@ -45,6 +45,9 @@ def plot_smart(
         # Linear below the smallest importance, so that 0 has a place too.
         smallest = 10 ** np.floor(np.log10(drawn[drawn > 0].min(initial=0.1)))
         ax.set_xscale("symlog", linthresh=smallest, linscale=0.4)
+        if drawn.max() < 300 * smallest:
+            ticks = np.outer(smallest * 10.0 ** np.arange(3), [1, 2, 5]).ravel()
+            ax.set_xticks([0, *ticks[ticks <= drawn.max()]])
         ax.xaxis.set_major_formatter("{x:g}")
     ax.set_xlim(0, None if drawn.any() else 1)
     if len(order) < len(spreads):
@@ -71,6 +74,7 @@ def _stack(ax: Axes, importances: NDArray[np.float64], labels: list[Hashable]) -
         importances = np.column_stack([importances[:, shown], importances[:, rest].sum(axis=1)])
         labels = [*(labels[at] for at in shown), f"{len(rest)} others"]
         colors[-1] = _plotting.LIGHT_GREY
+    ax.use_sticky_edges = False
     starts = importances.cumsum(axis=1) - importances
     places = np.arange(len(importances))
     bars = [

@@ -41,14 +41,15 @@ pub(super) struct Bins<'a> {
 }
 
 impl Sample {
-    pub fn new(classes: &Categories, weights: &[f64], seed: u64) -> Self {
+    pub fn new(classes: &Categories, weights: Option<&[f64]>, seed: u64) -> Self {
         let mut rng = random::stream(seed, &[]);
         let rows = random::stratified_sample(classes.codes(), SAMPLE_ROWS, CLUSTER_FLOOR, &mut rng);
         let labels: Vec<u32> = rows.iter().map(|&row| classes.codes()[row]).collect();
         let mut taken = vec![0.0; classes.levels().len()];
         labels.iter().for_each(|&label| taken[label as usize] += 1.0);
         let weight = |(&row, &label): (&usize, &u32)| {
-            weights[row] * (classes.counts()[label as usize] as f64 / taken[label as usize])
+            weights.map_or(1.0, |weights| weights[row])
+                * (classes.counts()[label as usize] as f64 / taken[label as usize])
         };
         Self { weights: rows.iter().zip(&labels).map(weight).collect(), rows, labels }
     }

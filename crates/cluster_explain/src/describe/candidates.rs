@@ -5,12 +5,14 @@ use tabsight_base::{Monitor, Result};
 
 use super::bins::{Bins, Sample};
 use super::refine::{Cluster, Filter};
+use super::row_set::RowSet;
 use super::sweep::{Cut, Mass, best_cut};
 use super::{DUPLICATE_OVERLAP, Feature, MIN_GAIN};
 
-/// Every pair among this many columns is tried, and the best few are paired with all the others.
+/// Every pair among this many columns is tried, and the leading ones get many more partners.
 const PAIRED_COLUMNS: usize = 16;
 const LEADING_COLUMNS: usize = 2;
+const PARTNER_COLUMNS: usize = 256;
 
 struct Binned<'a> {
     position: usize,
@@ -46,7 +48,9 @@ pub(super) fn find(
     columns.sort_by(|a, b| b.alone.1.total_cmp(&a.alone.1));
 
     let n_paired = columns.len().min(PAIRED_COLUMNS);
-    let partners = |a: usize| a..if a < LEADING_COLUMNS { columns.len() } else { n_paired };
+    let partners = |a: usize| {
+        a..if a < LEADING_COLUMNS { columns.len().min(PARTNER_COLUMNS) } else { n_paired }
+    };
     let mut pairs: Vec<_> = (0..n_paired).flat_map(|a| partners(a).map(move |b| (a, b))).collect();
     // Paired with itself, a numeric column gives an interval.
     pairs.extend((n_paired..columns.len()).map(|a| (a, a)));
@@ -66,7 +70,7 @@ pub(super) fn find(
     monitor.check()?;
     candidates.sort_by(|a, b| b.f1.total_cmp(&a.f1));
 
-    let chosen = shortlist(&candidates, &columns, &sample.weights, wanted, monitor)?;
+    let chosen = shortlist(&candidates, &columns, wanted, monitor)?;
     let filter = |&(at, cut): &(usize, Cut)| (columns[at].position, columns[at].bins.filter(cut));
     Ok(chosen.iter().map(|candidate| candidate.cuts.iter().map(filter).collect()).collect())
 }
@@ -111,30 +115,25 @@ fn best_pair(a: &Binned<'_>, b: &Binned<'_>, rows: &[Mass], size: f64) -> ([Cut;
 fn shortlist<'c>(
     candidates: &'c [Candidate],
     columns: &[Binned<'_>],
-    weights: &[f64],
     wanted: usize,
     monitor: &Monitor,
 ) -> Result<Vec<&'c Candidate>> {
-    let mut chosen: Vec<(&Candidate, Vec<bool>)> = Vec::new();
+    let mut chosen: Vec<(&Candidate, RowSet)> = Vec::new();
     for candidate in candidates {
         if chosen.len() == wanted {
             break;
         }
         monitor.check()?;
-        let mut selected = vec![true; weights.len()];
-        for &(at, cut) in &candidate.cuts {
+        let passing = |&(at, cut): &(usize, Cut)| {
             let n_bins = columns[at].bins.masses.len();
-            for (selected, &bin) in selected.iter_mut().zip(&columns[at].of_rows) {
-                *selected &= cut.selects(bin.into(), n_bins);
-            }
-        }
-        let is_like = |(other, rows): &(&Candidate, Vec<bool>)| {
-            let count = |test: fn(bool, bool) -> bool| {
-                rows.iter().zip(&selected).map(|(&a, &b)| u32::from(test(a, b))).sum::<u32>()
-            };
+            RowSet::of(&columns[at].of_rows, |bin| cut.selects(bin.into(), n_bins))
+        };
+        let Some(selected) = candidate.cuts.iter().map(passing).reduce(|a, b| a.and(&b)) else {
+            continue;
+        };
+        let is_like = |(other, rows): &(&Candidate, RowSet)| {
             other.cuts.iter().any(|(a, _)| candidate.cuts.iter().any(|(b, _)| a == b))
-                && f64::from(count(|a, b| a & b))
-                    >= DUPLICATE_OVERLAP * f64::from(count(|a, b| a | b))
+                && rows.overlap(&selected) >= DUPLICATE_OVERLAP
         };
         if 2 * chosen.len() < wanted || !chosen.iter().any(is_like) {
             chosen.push((candidate, selected));

@@ -6,6 +6,7 @@
 mod bins;
 mod candidates;
 mod refine;
+mod row_set;
 mod sweep;
 
 use bins::{Sample, Sorted};
@@ -24,8 +25,8 @@ pub const MAX_RULES: usize = 100;
 const MIN_GAIN: f64 = 0.005;
 /// Rules that share a column, and this share of the rows that either selects, are near-duplicates.
 const DUPLICATE_OVERLAP: f64 = 0.8;
-/// A further rule must reach this share of the best one's F1.
-const MIN_RELATIVE_F1: f64 = 0.5;
+/// A further rule must reach this share of what the best one gains over taking every row.
+const MIN_RELATIVE_GAIN: f64 = 0.5;
 
 /// The options of [`describe_clusters`].
 #[derive(Clone, Debug, PartialEq)]
@@ -102,8 +103,8 @@ pub fn describe_clusters(
         return Err(Error::data("the labels must be classes"));
     };
     check_cluster_count(classes.levels().len())?;
-    let weights = data.weights.take().unwrap_or_else(|| vec![1.0; classes.codes().len()]);
-    let sample = Sample::new(&classes, &weights, options.seed);
+    let weights = data.weights.as_deref();
+    let sample = Sample::new(&classes, weights, options.seed);
     let screened = data.features.screen(monitor, &mut data.notes, |column| {
         let sorted = match column.values {
             DenseValues::Numeric(values, _) => sample.sort_numbers(values),
@@ -121,7 +122,7 @@ pub fn describe_clusters(
     let codes: Vec<usize> = (0..classes.levels().len()).filter(is_cluster).collect();
     monitor.begin("describing clusters", codes.len());
     let describe = |&code: &usize| {
-        let cluster = Cluster::new(&columns, classes.codes(), code as u32, &weights);
+        let cluster = Cluster::new(&columns, classes.codes(), code as u32, weights);
         let rules = best_rules(&cluster, &features, &sample, options.n_rules, monitor)?;
         let (label, size) = (classes.levels()[code].clone(), classes.counts()[code]);
         monitor.advance(1).map(|()| ClusterDescription { label, size, rules })
@@ -147,7 +148,8 @@ fn best_rules(
     let merit = |found: &Selection| found.rule.f1 - MIN_GAIN * found.columns.len() as f64;
     refined.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     let best = refined.first().map_or(0.0, |found| found.rule.f1);
-    let least = (MIN_RELATIVE_F1 * best).max(cluster.f1_of_everything() + MIN_GAIN);
+    let trivial = cluster.f1_of_everything();
+    let least = trivial + (MIN_RELATIVE_GAIN * (best - trivial)).max(MIN_GAIN);
     let mut kept: Vec<Selection> = Vec::new();
     for found in refined.into_iter().filter(|found| found.rule.f1 >= least) {
         if kept.len() < n_rules && !kept.iter().any(|other| other.is_like(&found)) {

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use tabsight_base::{Column, Kind, Monitor, Result, Table};
 use tabsight_forest::{Condition, Test, short_threshold};
 
+use super::row_set::RowSet;
 use super::sweep::{Mass, best_cut, by_precision};
 use super::{ClusterRule, DUPLICATE_OVERLAP, MIN_GAIN};
 
@@ -41,10 +42,14 @@ impl<'a> Columns<'a> {
         Self { table, values: vec![OnceLock::new(); table.n_columns()] }
     }
 
-    fn get(&self, position: usize) -> (&Column<'a>, &[f64]) {
+    fn get(&self, position: usize) -> &Column<'a> {
+        &self.table.columns()[position]
+    }
+
+    fn numbers(&self, position: usize) -> &[f64] {
         let column = &self.table.columns()[position];
         let read = || column.as_slice().map_or_else(|| column.to_vec().into(), Cow::Borrowed);
-        (column, self.values[position].get_or_init(read))
+        self.values[position].get_or_init(read)
     }
 }
 
@@ -53,50 +58,23 @@ pub(super) struct Cluster<'a> {
     pub label: u32,
     columns: &'a Columns<'a>,
     labels: &'a [u32],
-    weights: &'a [f64],
-    members: Vec<u32>,
+    weights: Option<&'a [f64]>,
+    members: RowSet,
+    everything: RowSet,
     total: Mass,
 }
 
-/// A finished rule, the column of each condition, and the rows that it selects as bits.
+/// A finished rule, the column of each condition, and the rows that it selects.
 pub(super) struct Selection {
     pub rule: ClusterRule,
     pub columns: Vec<usize>,
-    rows: Vec<u64>,
+    rows: RowSet,
 }
 
 impl Selection {
     pub fn is_like(&self, other: &Self) -> bool {
-        let count = |join: fn(u64, u64) -> u64| -> f64 {
-            self.rows
-                .iter()
-                .zip(&other.rows)
-                .map(|(&a, &b)| f64::from(join(a, b).count_ones()))
-                .sum()
-        };
         self.columns.iter().any(|column| other.columns.contains(column))
-            && count(|a, b| a & b) >= DUPLICATE_OVERLAP * count(|a, b| a | b)
-    }
-}
-
-fn to_bits<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> Vec<u64> {
-    let word = |values: &[T]| {
-        let mut flags = [0u8; 64];
-        flags.iter_mut().zip(values).for_each(|(flag, &value)| *flag = passes(value).into());
-        // The product gathers the lowest bit of each byte in its top byte.
-        let pack =
-            |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        flags.as_chunks().0.iter().rev().fold(0, |word, bytes| word << 8 | pack(bytes))
-    };
-    values.chunks(64).map(word).collect()
-}
-
-fn for_each_row(bits: impl Iterator<Item = u64>, mut visit: impl FnMut(usize)) {
-    for (index, mut word) in bits.enumerate() {
-        while word != 0 {
-            visit(64 * index + word.trailing_zeros() as usize);
-            word &= word - 1;
-        }
+            && self.rows.overlap(&other.rows) >= DUPLICATE_OVERLAP
     }
 }
 
@@ -105,14 +83,13 @@ impl<'a> Cluster<'a> {
         columns: &'a Columns<'a>,
         labels: &'a [u32],
         label: u32,
-        weights: &'a [f64],
+        weights: Option<&'a [f64]>,
     ) -> Self {
-        let members =
-            (0..labels.len() as u32).filter(|&row| labels[row as usize] == label).collect();
-        let mut cluster = Self { label, columns, labels, weights, members, total: Mass::default() };
-        cluster.total =
-            (0..labels.len()).fold(Mass::default(), |total, row| total + cluster.mass(row));
-        cluster
+        let (members, everything) =
+            (RowSet::of(labels, |other| other == label), RowSet::of(labels, |_| true));
+        let cluster =
+            Self { label, columns, labels, weights, members, everything, total: Mass::default() };
+        Self { total: cluster.mass_of(&cluster.everything), ..cluster }
     }
 
     pub fn f1_of_everything(&self) -> f64 {
@@ -120,30 +97,30 @@ impl<'a> Cluster<'a> {
     }
 
     fn mass(&self, row: usize) -> Mass {
-        Mass::of(self.labels[row] == self.label, self.weights[row])
+        Mass::of(self.labels[row] == self.label, self.weights.map_or(1.0, |weights| weights[row]))
     }
 
-    fn mass_of(&self, bits: &[u64]) -> Mass {
-        let mut total = Mass::default();
-        for_each_row(bits.iter().copied(), |row| total += self.mass(row));
-        total
+    fn mass_of(&self, rows: &RowSet) -> Mass {
+        if self.weights.is_some() {
+            return rows.rows().fold(Mass::default(), |total, row| total + self.mass(row));
+        }
+        let inside = rows.and(&self.members).len() as f64;
+        Mass { inside, outside: rows.len() as f64 - inside }
     }
 
-    fn select(&self, position: usize, filter: &Filter) -> Vec<u64> {
-        let (column, values) = self.columns.get(position);
+    fn select(&self, position: usize, filter: &Filter) -> RowSet {
         match *filter {
-            Filter::Threshold { threshold, upper: true, missing } => {
-                to_bits(values, |value| (value >= threshold) | (missing & value.is_nan()))
-            }
-            Filter::Threshold { threshold, missing, .. } => {
-                to_bits(values, |value| (value < threshold) | (missing & value.is_nan()))
+            Filter::Threshold { threshold, upper, missing } => {
+                RowSet::of(self.columns.numbers(position), |value| {
+                    if value.is_nan() { missing } else { (value >= threshold) == upper }
+                })
             }
             Filter::Levels { ref codes, missing } => {
-                let (row_codes, n_levels) = codes_of(column);
+                let (row_codes, n_levels) = codes_of(self.columns.get(position));
                 let mut passes = vec![false; n_levels + 1];
                 codes.iter().for_each(|&code| passes[code] = true);
                 passes[n_levels] = missing;
-                to_bits(row_codes, |code| passes[n_levels.min(code as usize)])
+                RowSet::of(row_codes, |code| passes[n_levels.min(code as usize)])
             }
         }
     }
@@ -156,25 +133,25 @@ impl<'a> Cluster<'a> {
         monitor: &Monitor,
     ) -> Result<Selection> {
         let size = self.total.inside;
-        let every_row = to_bits(self.labels, |_| true);
-        let mut passing: Vec<Vec<u64>> =
-            filters.iter().map(|(at, f)| self.select(*at, f)).collect();
+        let mut passing: Vec<RowSet> = filters.iter().map(|(at, f)| self.select(*at, f)).collect();
         let n_filters = filters.len();
         for step in 0..if n_filters == 1 { 1 } else { 2 * MAX_ROUNDS } {
             monitor.check()?;
             let own = step % n_filters;
-            let within = if n_filters == 1 { &every_row } else { &passing[1 - own] };
+            let within = if n_filters == 1 { &self.everything } else { &passing[1 - own] };
             let (position, filter) = &mut filters[own];
-            let refitted = self.refit(*position, filter, within);
-            let selected = self.select(*position, &refitted);
-            let is_settled = selected == passing[own];
-            (*filter, passing[own]) = (refitted, selected);
-            if is_settled && step > 0 {
+            *filter = match *filter {
+                Filter::Threshold { threshold, .. } => {
+                    self.refit_threshold(*position, threshold, within)
+                }
+                Filter::Levels { .. } => self.refit_levels(self.columns.get(*position), within),
+            };
+            let before = std::mem::replace(&mut passing[own], self.select(*position, filter));
+            if step > 0 && before == passing[own] {
                 break;
             }
         }
-        let both = passing[0].iter().zip(&passing[n_filters - 1]);
-        let rows: Vec<u64> = both.map(|(a, b)| a & b).collect();
+        let rows = passing[0].and(&passing[n_filters - 1]);
         let mass = self.mass_of(&rows);
         let suffices =
             |&own: &usize| self.mass_of(&passing[own]).f1(size) + MIN_GAIN >= mass.f1(size);
@@ -190,15 +167,11 @@ impl<'a> Cluster<'a> {
         Ok(Selection { rule, columns: filters.iter().map(|filter| filter.0).collect(), rows })
     }
 
-    /// The best filter near `filter` among the rows `within`.
-    fn refit(&self, position: usize, filter: &Filter, within: &[u64]) -> Filter {
-        let (column, values) = self.columns.get(position);
-        let Filter::Threshold { threshold, .. } = *filter else {
-            return self.refit_levels(column, within);
-        };
-        let is_within = |row: &usize| within[row / 64] >> (row % 64) & 1 == 1;
-        let members = self.members.iter().map(|&row| row as usize).filter(is_within);
-        let mut stops: Vec<f64> = members.map(|row| values[row]).filter(|v| !v.is_nan()).collect();
+    /// The cluster's distinct values near `threshold`, ascending: the best cut lies next to one.
+    fn stops(&self, values: &[f64], threshold: f64, within: &RowSet) -> Vec<f64> {
+        let mut stops = Vec::new();
+        within.and(&self.members).rows().for_each(|row| stops.push(values[row]));
+        stops.retain(|value| !value.is_nan());
         let reach = MIN_REACH.max((REACH * stops.len() as f64) as usize);
         let place = stops.iter().filter(|&&stop| stop < threshold).count();
         if place + reach < stops.len() {
@@ -211,51 +184,57 @@ impl<'a> Cluster<'a> {
         }
         stops.sort_unstable_by(f64::total_cmp);
         stops.dedup();
+        stops
+    }
 
-        // A bin below the first stop, then one on and one above each, then the missing values.
-        let n_bins = 2 * stops.len() + 2;
-        let mut masses = vec![Mass::default(); n_bins];
-        let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); n_bins];
-        let (low, high) =
-            (stops.first().unwrap_or(&f64::INFINITY), stops.last().unwrap_or(&f64::INFINITY));
-        for_each_row(within.iter().copied(), |row| {
-            let value = values[row];
-            let bin = if (value >= *low) & (value <= *high) {
-                let at = stops.partition_point(|&stop| stop < value);
-                2 * at + usize::from(stops.get(at) == Some(&value))
-            } else {
-                usize::from(value > *high) * (n_bins - 2)
-                    + usize::from(value.is_nan()) * (n_bins - 1)
-            };
-            masses[bin] += self.mass(row);
-            let (least, most) = &mut ranges[bin];
-            (*least, *most) = (
-                if value < *least { value } else { *least },
-                if value > *most { value } else { *most },
-            );
-        });
+    /// The best cut near `threshold` among the rows `within`.
+    fn refit_threshold(&self, position: usize, threshold: f64, within: &RowSet) -> Filter {
+        let values = self.columns.numbers(position);
+        let stops = self.stops(values, threshold, within);
+        let [low, high] = [stops.first(), stops.last()].map(|stop| *stop.unwrap_or(&f64::INFINITY));
+        let present = within.without(&RowSet::of(values, f64::is_nan));
+        let under = present.and(&RowSet::of(values, |value| value < low));
+        let over = present.and(&RowSet::of(values, |value| value > high));
+
+        // A bin under the first stop, then one on and one above each, then the missing values.
+        let last = 2 * stops.len();
+        let mut masses = vec![Mass::default(); last + 2];
+        masses[0] = self.mass_of(&under);
+        masses[last] += self.mass_of(&over);
+        masses[last + 1] = self.mass_of(&within.without(&present));
+        let mut near = Vec::new();
+        present.without(&under).without(&over).rows().for_each(|row| near.push((values[row], row)));
+        let bin_of = |value: f64| {
+            let at = stops.partition_point(|&stop| stop < value);
+            2 * at + usize::from(stops.get(at) == Some(&value))
+        };
+        let bins: Vec<usize> = near.iter().map(|&(value, _)| bin_of(value)).collect();
+        near.iter().zip(&bins).for_each(|(&(_, row), &bin)| masses[bin] += self.mass(row));
         let (cut, _) = best_cut(&masses, self.total.inside);
-        let below =
-            ranges[..cut.at].iter().fold(f64::NEG_INFINITY, |most, range| most.max(range.1));
-        let above = ranges[cut.at..].iter().fold(f64::INFINITY, |least, range| least.min(range.0));
-        let (threshold, upper) = match (below.is_finite(), above.is_finite()) {
-            (true, true) => {
-                // pandas holds whole numbers with gaps as floats.
-                let is_whole =
-                    column.kind() == Kind::Number && below.fract() == 0.0 && above.fract() == 0.0;
-                let kind = if is_whole { Kind::Integer } else { column.kind() };
-                (short_threshold(below, above, below.midpoint(above), kind), cut.upper)
+
+        let (mut below, mut above) = (f64::NEG_INFINITY, f64::INFINITY);
+        let mut narrow = |value: f64, bin: usize| match bin < cut.at {
+            true => below = below.max(value),
+            false => above = above.min(value),
+        };
+        near.iter().zip(bins).for_each(|(&(value, _), bin)| narrow(value, bin));
+        for (rows, bin) in [(under, 0), (over, last)] {
+            if (bin..=bin + 1).contains(&cut.at) {
+                rows.rows().for_each(|row| narrow(values[row], bin));
             }
+        }
+        let (threshold, upper) = match (below.is_finite(), above.is_finite()) {
+            (true, true) => (short(below, above, self.columns.get(position).kind()), cut.upper),
             (true, false) => (f64::NEG_INFINITY, !cut.upper),
             (false, _) => (f64::NEG_INFINITY, cut.upper),
         };
         Filter::Threshold { threshold, upper, missing: cut.missing }
     }
 
-    fn refit_levels(&self, column: &Column<'_>, within: &[u64]) -> Filter {
+    fn refit_levels(&self, column: &Column<'_>, within: &RowSet) -> Filter {
         let (codes, n_levels) = codes_of(column);
         let mut masses = vec![Mass::default(); n_levels + 1];
-        for_each_row(within.iter().copied(), |row| {
+        within.rows().for_each(|row| {
             masses[n_levels.min(codes[row] as usize)] += self.mass(row);
         });
         let order = by_precision(&masses[..n_levels]);
@@ -270,7 +249,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn condition(&self, position: usize, filter: &Filter) -> Condition {
-        let (column, _) = self.columns.get(position);
+        let column = self.columns.get(position);
         let levels = column.categories().map_or(&[][..], |categories| categories.levels());
         let (test, missing) = match *filter {
             Filter::Threshold { threshold: f64::NEG_INFINITY, upper: true, .. } => {
@@ -291,6 +270,17 @@ impl<'a> Cluster<'a> {
         };
         Condition { feature: column.name().to_owned(), kind: column.kind(), test, missing }
     }
+}
+
+fn short(below: f64, above: f64, kind: Kind) -> f64 {
+    // pandas holds whole numbers with gaps as floats.
+    let is_whole = kind == Kind::Number && below.fract() == 0.0 && above.fract() == 0.0;
+    short_threshold(
+        below,
+        above,
+        below.midpoint(above),
+        if is_whole { Kind::Integer } else { kind },
+    )
 }
 
 /// Each row's code, and the number of levels.

@@ -13,7 +13,7 @@ use tabsight_base::{Error, Monitor, Result, Table, simd::Level};
 
 use super::Quadratic;
 use super::memberships::{nearest, soften};
-use super::tile::{Tile, combine, each, gather, splat};
+use super::tile::{Reader, Tile, combine, each, splat};
 use crate::engine::{Changes, Engine, Sink, Slot, TILE_ROWS, Variants, blocks};
 use crate::rows::Rows;
 use crate::{Assigned, Scaling};
@@ -157,10 +157,10 @@ fn step_distances<S: Simd>(
     after: &mut [Tile<S>],
 ) -> bool {
     let mut margin = splat(simd, 0.0);
-    let mut slopes = slopes.iter();
-    for (before, after) in before.iter().zip(after) {
+    for (cluster, (before, after)) in before.iter().zip(after).enumerate() {
+        let slopes = &slopes[cluster * steps.len()..][..steps.len()];
         let mut sum = *before;
-        for (place, (step, (slope, curvature))) in steps.iter().zip(&mut slopes).enumerate() {
+        for (place, (step, (slope, curvature))) in steps.iter().zip(slopes).enumerate() {
             let mut rate = each!(i => step[i].mul_add(*curvature, slope[i]));
             if let Some(earlier) = couplings.split_off(..place).filter(|_| place > 0) {
                 let coupled = combine(simd, earlier, steps);
@@ -174,15 +174,6 @@ fn step_distances<S: Simd>(
     margin[0].min(margin[1]).min(margin[2].min(margin[3])).simd_ge(0.0).all_true()
 }
 
-/// Where each row of a tile starts in the table; a short tile repeats its last row.
-fn starts(
-    rows: &Range<usize>,
-    width: usize,
-    source: impl Fn(usize) -> usize,
-) -> [usize; TILE_ROWS] {
-    std::array::from_fn(|lane| source((rows.start + lane).min(rows.end - 1)) * width)
-}
-
 #[simd]
 fn reassign<S: Simd>(
     simd: S,
@@ -193,24 +184,27 @@ fn reassign<S: Simd>(
     sink: &mut Sink<'_>,
     monitor: &Monitor,
 ) -> Result<()> {
-    let (model, table, width) = (&engine.model, engine.rows.values(), engine.rows.width());
+    let (model, table, width) = (&engine.model, engine.rows.padded(), engine.rows.width());
     let n_clusters = model.n_clusters();
     let soft = changes.soft && model.is_soft();
     let (mut tile, mut afresh) = (Measured::new(simd, model), None);
-    let (mut donors, mut slopes) = (Vec::new(), Vec::new());
+    let (mut own, mut donors, mut slopes) = (Reader::new(simd), Vec::new(), Vec::new());
     let (mut news, mut steps) = (Vec::new(), Vec::new());
+    let share = TILE_ROWS.div_ceil(changes.groups.len());
     let mut distances = tile.distances.clone();
     let mut memberships = vec![0.0; n_clusters * TILE_ROWS];
 
     for rows in blocks(rows, TILE_ROWS) {
-        let own = starts(&rows, width, |row| row);
+        own.seek(rows.clone(), width);
         for (column, values) in tile.values.iter_mut().enumerate() {
-            *values = gather(simd, table, &own, column);
+            *values = own.read(simd, table, column);
         }
         measure(simd, model, &mut tile);
         if let Variants::Donors(shuffles) = changes.variants {
-            donors.clear();
-            donors.extend(shuffles.iter().map(|of| starts(&rows, width, |row| of[row] as usize)));
+            donors.resize_with(shuffles.len(), || Reader::new(simd));
+            for (reader, of) in donors.iter_mut().zip(shuffles) {
+                reader.seek(of[rows.clone()].iter().map(|&row| row as usize), width);
+            }
         }
         for (group, (columns, couplings)) in changes.groups.iter().zip(couplings).enumerate() {
             slopes.clear();
@@ -221,11 +215,17 @@ fn reassign<S: Simd>(
             }
             for variant in 0..changes.n_variants() {
                 monitor.check()?;
+                if let Variants::Donors(shuffles) = changes.variants {
+                    // Donors lie all over memory: ask for the next tile's, a few with each group.
+                    let ahead = shuffles[variant].get(rows.end + group * share..).unwrap_or_default();
+                    let count = share.min(TILE_ROWS.saturating_sub(group * share));
+                    ahead.iter().take(count).for_each(|&row| engine.rows.prefetch(row as usize));
+                }
                 news.clear();
                 steps.clear();
                 for (place, &column) in columns.iter().enumerate() {
                     let new = match changes.variants {
-                        Variants::Donors(_) => gather(simd, table, &donors[variant], column),
+                        Variants::Donors(_) => donors[variant].read(simd, table, column),
                         Variants::Points(points) => {
                             splat(simd, model.scalings[column].apply(points[variant][place]))
                         }
@@ -233,14 +233,13 @@ fn reassign<S: Simd>(
                     news.push(new);
                     steps.push(each!(i => new[i] - tile.values[column][i]));
                 }
-                if !step_distances(
-                    simd,
-                    &tile.distances,
-                    &slopes,
-                    couplings,
-                    &steps,
-                    &mut distances,
-                ) {
+                let (before, after) = (&tile.distances, &mut distances);
+                // The same call twice, so that the usual case is compiled without its inner loops.
+                let is_exact = match steps[..] {
+                    [step] => step_distances(simd, before, &slopes, &[], &[step], after),
+                    _ => step_distances(simd, before, &slopes, couplings, &steps, after),
+                };
+                if !is_exact {
                     let afresh = afresh.get_or_insert_with(|| Measured::new(simd, model));
                     afresh.values.copy_from_slice(&tile.values);
                     for (&column, new) in columns.iter().zip(&news) {
