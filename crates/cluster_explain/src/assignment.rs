@@ -105,6 +105,7 @@ impl<'a> Assigned<'a> {
     }
 
     /// Each row's cluster: the one with the largest membership, the first on ties.
+    #[inline]
     pub fn labels(&self) -> Cow<'a, [u32]> {
         let largest = |row: ArrayView1<'_, f64>| {
             let keep = |best: (usize, f64), (cluster, &value): (usize, &f64)| {

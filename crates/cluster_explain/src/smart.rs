@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use ndarray::Array2;
+use fearless_simd::{dispatch, prelude::*, u32x16};
+use fearless_simd_macros::simd;
+use ndarray::{Array2, ShapeBuilder};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use tabsight_base::{Error, Monitor, Result, quantile, random};
+use tabsight_base::{Error, Monitor, Result, quantile, random, simd};
 
-use crate::engine::{Changes, MAX_RESULT_CELLS, Sink, Variants, blocks, chunk_rows};
+use crate::engine::{Changes, MAX_RESULT_CELLS, Sink, Slot, Variants, blocks, chunk_rows};
 use crate::score::{Flow, count_move};
 use crate::{Assigned, Assignment, Average, Metric, Predictor, Scores};
 
@@ -118,6 +120,7 @@ pub struct SmartTally {
     options: SmartOptions,
     /// Repeats × groups × labels.
     flows: Vec<Flow>,
+    /// Groups × rows.
     row_moves: Vec<u16>,
 }
 
@@ -172,13 +175,10 @@ impl SmartTally {
             return Err(Error::data(format!("there is no group {group} in a repeat {repeat}")));
         }
         let n_labels = self.before.sizes().len();
-        count_moves(
-            &self.before.labels()[start..],
-            &answer.labels(),
-            &mut self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels],
-            &mut self.row_moves[start * self.n_groups..],
-            (group, self.n_groups),
-        );
+        let flows = &mut self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels];
+        let (before, after) = (self.before.labels(), answer.labels());
+        let moves = &mut self.row_moves[group * before.len() + start..];
+        dispatch!(simd::level(), simd => count_moves(simd, &before[start..], &after, flows, moves));
         Ok(())
     }
 
@@ -194,20 +194,24 @@ impl SmartTally {
         let n_changes = n_groups * changes.n_variants();
         let size = chunk_rows(before.len(), n_changes);
         let total = Mutex::new(&mut self.flows[first_repeat * n_groups * n_labels..]);
-        let chunks = self.row_moves.par_chunks_mut(size * n_groups).enumerate();
-        chunks.try_for_each(|(chunk, row_moves)| {
+        let mut chunks: Vec<_> =
+            blocks(0..before.len(), size).map(|rows| (rows, Vec::new())).collect();
+        for of_group in self.row_moves.chunks_mut(before.len()) {
+            of_group.chunks_mut(size).zip(&mut chunks).for_each(|(part, chunk)| chunk.1.push(part));
+        }
+        let level = simd::level();
+        chunks.into_par_iter().try_for_each(|(rows, mut row_moves)| {
             monitor.check()?;
-            let first = chunk * size;
-            let rows = first..first + row_moves.len() / n_groups;
+            let first = rows.start;
+            if first_repeat == 0 {
+                // They are zero already, but one sweep fetches them faster than scattered counts.
+                row_moves.iter_mut().for_each(|moves| moves.fill(0));
+            }
             let mut flows = vec![Flow::default(); n_changes * n_labels];
-            let sink: &mut Sink<'_> = &mut |slot, answer| {
-                count_moves(
-                    &before[slot.start..],
-                    &answer.labels(),
-                    &mut flows[(slot.variant * n_groups + slot.group) * n_labels..][..n_labels],
-                    &mut row_moves[(slot.start - first) * n_groups..],
-                    (slot.group, n_groups),
-                );
+            let sink: &mut Sink<'_> = &mut |Slot { group, variant, start }, answer| {
+                let flows = &mut flows[(variant * n_groups + group) * n_labels..][..n_labels];
+                let (after, moves) = (answer.labels(), &mut row_moves[group][start - first..]);
+                dispatch!(level, simd => count_moves(simd, &before[start..], &after, flows, moves));
                 Ok(())
             };
             predictor.engine.reassign(rows, changes, sink, monitor)?;
@@ -238,42 +242,44 @@ impl SmartTally {
                 *spread = Spread::of(scores.iter().map(|scores| scores.per_cluster[cluster]));
             }
         }
-        let shape = (self.before.labels().len(), self.n_groups);
+        let shape = (self.before.labels().len(), self.n_groups).f();
         let row_moves = Array2::from_shape_vec(shape, self.row_moves).expect("a count per cell");
         Ok(Smart { overall, clusters, per_cluster, row_moves })
     }
 }
 
 /// Visits only the rows that moved, found 32 at a time, since a branch per row would mispredict.
-#[inline]
-fn count_moves(
+#[simd]
+fn count_moves<S: Simd>(
+    simd: S,
     before: &[u32],
     after: &[u32],
     flows: &mut [Flow],
     row_moves: &mut [u16],
-    (group, n_groups): (usize, usize),
 ) {
-    for (block, (before, after)) in before.chunks(32).zip(after.chunks(32)).enumerate() {
-        let mut moved = differences(before, after);
+    let (whole, rest) = after.as_chunks::<32>();
+    for ((after, before), row_moves) in
+        whole.iter().zip(before.as_chunks::<32>().0).zip(row_moves.as_chunks_mut::<32>().0)
+    {
+        let mut moved = 0;
+        for half in [0, 16] {
+            let old = u32x16::from_slice(simd, &before[half..half + 16]);
+            moved |=
+                old.simd_ne(u32x16::from_slice(simd, &after[half..half + 16])).to_bitmask() << half;
+        }
+        for lane in 0..32 {
+            row_moves[lane] += u16::from(before[lane] != after[lane]);
+        }
         while moved != 0 {
-            let lane = moved.trailing_zeros() as usize;
+            let lane = moved.trailing_zeros() as usize % 32;
             moved &= moved - 1;
             count_move(flows, before[lane], after[lane]);
-            row_moves[(block * 32 + lane) * n_groups + group] += 1;
         }
     }
-}
-
-#[inline]
-fn differences(before: &[u32], after: &[u32]) -> u32 {
-    const BITS: [u32; 32] = {
-        let (mut bits, mut lane) = ([0; 32], 0);
-        while lane < 32 {
-            bits[lane] = 1 << lane;
-            lane += 1;
-        }
-        bits
-    };
-    let lanes = before.iter().zip(after).zip(BITS);
-    lanes.fold(0, |moved, ((old, new), bit)| moved | if old == new { 0 } else { bit })
+    for (row, &new) in
+        (after.len() - rest.len()..).zip(rest).filter(|&(row, &new)| before[row] != new)
+    {
+        count_move(flows, before[row], new);
+        row_moves[row] += 1;
+    }
 }

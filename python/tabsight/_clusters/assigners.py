@@ -130,7 +130,7 @@ class Neighbours(Assigner):
 
     def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
         transform = self.transform or (lambda table: table)
-        space = data.source if self.transform is None else transform(data.rows(slice(None)))
+        space: Any = data.source if self.transform is None else transform(data.rows(slice(None)))
         shape = np.shape(space) if hasattr(space, "toarray") else (0, 0)
         is_native = self.metric.name in _NATIVE_METRICS and not self.metric.parameters
         search: _NativeSearch | _LibrarySearch

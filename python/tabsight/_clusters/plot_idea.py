@@ -31,6 +31,8 @@ _MAX_PANELS = 12
 _OTHERS = "#B5B5B5"
 _MAX_TICKS = 30
 _DAY = 86_400
+# This module of matplotlib has no type annotations.
+_calendar: Any = dates
 _DATES = ("date", "datetime", "datetime_utc")
 
 
@@ -261,8 +263,8 @@ def _dress(ax: Axes, axis: Axis, side: Literal["x", "y"]) -> None:
     elif axis.kind == "integer" and np.ptp(places) >= 1:
         ruler.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     elif axis.kind in _DATES:
-        ruler.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=8))
-        ruler.set_major_formatter(dates.ConciseDateFormatter(locator))
+        ruler.set_major_locator(locator := _calendar.AutoDateLocator(minticks=3, maxticks=8))
+        ruler.set_major_formatter(_calendar.ConciseDateFormatter(locator))
     ticks = np.stack(np.broadcast_arrays(observed[:, np.newaxis], [0, 0.03]), axis=2)
     rug = LineCollection(
         list(ticks if side == "x" else ticks[..., ::-1]),
@@ -282,7 +284,7 @@ def _axis_label(axis: Axis) -> str:
 
 def _on_plot(axis: Axis, values: NDArray[np.float64]) -> NDArray[np.float64]:
     if axis.kind in _DATES:
-        return values / _DAY + float(dates.date2num(np.datetime64(0, "s")))  # type: ignore[no-untyped-call]
+        return np.asarray(values / _DAY + float(_calendar.date2num(np.datetime64(0, "s"))))
     return values / 3600 if axis.kind in ("time", "duration") else values
 
 
@@ -295,7 +297,7 @@ def _ordered(axis: Axis) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
 def _edges(places: NDArray[np.float64], closed: bool = False) -> NDArray[np.float64]:
     """The borders of the cell around each place; if `closed`, the outer ones lie close in."""
     if len(places) == 1:
-        return places + np.array([-0.5, 0.5])
+        return np.array([places[0] - 0.5, places[0] + 0.5])
     first, last = np.diff(places)[[0, -1]] / 2
     if closed:
         first, last = np.minimum(

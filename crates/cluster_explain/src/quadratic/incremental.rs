@@ -146,18 +146,51 @@ fn slope<S: Simd>(
     (slope, curvature)
 }
 
-/// Writes the distances after `steps`, and says whether they can be trusted.
+/// Whether no step in one column, whatever its size, can cancel too much of a distance.
 #[inline(always)]
+fn is_stable<S: Simd>(simd: S, distances: &[Tile<S>], slopes: &[(Tile<S>, f64)]) -> bool {
+    let mut margin = splat(simd, 0.0);
+    for (distance, (slope, curvature)) in distances.iter().zip(slopes) {
+        // The lowest point of the parabola is d − slope² / (4·curvature).
+        let scale = -0.25 / (curvature * (1.0 - CANCELLATION));
+        margin = each!(i => margin[i].min((slope[i] * scale).mul_add(slope[i], distance[i])));
+    }
+    is_nowhere_negative(margin)
+}
+
+#[inline(always)]
+fn is_nowhere_negative<S: Simd>(tile: Tile<S>) -> bool {
+    tile[0].min(tile[1]).min(tile[2].min(tile[3])).simd_ge(0.0).all_true()
+}
+
+/// A tile of rows with one group of columns changed.
+struct Changed<S: Simd> {
+    /// Per cluster and column of the group.
+    slopes: Vec<(Tile<S>, f64)>,
+    /// Per column of the group: the new values, and how far they are from the old.
+    values: Vec<Tile<S>>,
+    steps: Vec<Tile<S>>,
+    /// Per cluster.
+    distances: Vec<Tile<S>>,
+    afresh: Option<Measured<S>>,
+}
+
+/// Sets the distances of `changed` from those of `tile`.
+#[simd]
 fn step_distances<S: Simd>(
     simd: S,
-    before: &[Tile<S>],
-    slopes: &[(Tile<S>, f64)],
-    mut couplings: &[f64],
-    steps: &[Tile<S>],
-    after: &mut [Tile<S>],
-) -> bool {
+    model: &Quadratic,
+    tile: &Measured<S>,
+    (columns, mut couplings): (&[usize], &[f64]),
+    changed: &mut Changed<S>,
+) {
+    let Changed { slopes, values, steps, distances, afresh } = changed;
+    steps.clear();
+    for (new, &column) in values.iter().zip(columns) {
+        steps.push(each!(i => new[i] - tile.values[column][i]));
+    }
     let mut margin = splat(simd, 0.0);
-    for (cluster, (before, after)) in before.iter().zip(after).enumerate() {
+    for (cluster, (before, after)) in tile.distances.iter().zip(distances.iter_mut()).enumerate() {
         let slopes = &slopes[cluster * steps.len()..][..steps.len()];
         let mut sum = *before;
         for (place, (step, (slope, curvature))) in steps.iter().zip(slopes).enumerate() {
@@ -171,7 +204,15 @@ fn step_distances<S: Simd>(
         margin = each!(i => margin[i].min(before[i].mul_add(-CANCELLATION, sum[i])));
         *after = sum;
     }
-    margin[0].min(margin[1]).min(margin[2].min(margin[3])).simd_ge(0.0).all_true()
+    if !is_nowhere_negative(margin) {
+        let afresh = afresh.get_or_insert_with(|| Measured::new(simd, model));
+        afresh.values.copy_from_slice(&tile.values);
+        for (new, &column) in values.iter().zip(columns) {
+            afresh.values[column] = *new;
+        }
+        measure(simd, model, afresh);
+        distances.copy_from_slice(&afresh.distances);
+    }
 }
 
 #[simd]
@@ -185,14 +226,15 @@ fn reassign<S: Simd>(
     monitor: &Monitor,
 ) -> Result<()> {
     let (model, table, width) = (&engine.model, engine.rows.padded(), engine.rows.width());
-    let n_clusters = model.n_clusters();
+    let (n_clusters, offsets) = (model.n_clusters(), &model.offsets[..]);
     let soft = changes.soft && model.is_soft();
-    let (mut tile, mut afresh) = (Measured::new(simd, model), None);
-    let (mut own, mut donors, mut slopes) = (Reader::new(simd), Vec::new(), Vec::new());
-    let (mut news, mut steps) = (Vec::new(), Vec::new());
-    let share = TILE_ROWS.div_ceil(changes.groups.len());
-    let mut distances = tile.distances.clone();
+    let (mut tile, mut own, mut donors) =
+        (Measured::new(simd, model), Reader::new(simd), Vec::new());
+    let distances = tile.distances.clone();
+    let changed =
+        &mut Changed { slopes: vec![], values: vec![], steps: vec![], distances, afresh: None };
     let mut memberships = vec![0.0; n_clusters * TILE_ROWS];
+    let share = TILE_ROWS.div_ceil(changes.groups.len());
 
     for rows in blocks(rows, TILE_ROWS) {
         own.seek(rows.clone(), width);
@@ -207,49 +249,59 @@ fn reassign<S: Simd>(
             }
         }
         for (group, (columns, couplings)) in changes.groups.iter().zip(couplings).enumerate() {
-            slopes.clear();
-            for cluster in 0..n_clusters {
-                for &column in columns {
-                    slopes.push(slope(simd, model, &tile, cluster, column));
+            changed.slopes.resize(n_clusters * columns.len(), (splat(simd, 0.0), 0.0));
+            changed.values.resize(columns.len(), splat(simd, 0.0));
+            for (place, &column) in columns.iter().enumerate() {
+                for cluster in 0..n_clusters {
+                    changed.slopes[cluster * columns.len() + place] =
+                        slope(simd, model, &tile, cluster, column);
                 }
             }
+            // The usual case needs only the winner, so its distances never leave the registers.
+            let is_plain =
+                !soft && columns.len() == 1 && is_stable(simd, &tile.distances, &changed.slopes);
             for variant in 0..changes.n_variants() {
                 monitor.check()?;
-                if let Variants::Donors(shuffles) = changes.variants {
-                    // Donors lie all over memory: ask for the next tile's, a few with each group.
-                    let ahead = shuffles[variant].get(rows.end + group * share..).unwrap_or_default();
-                    let count = share.min(TILE_ROWS.saturating_sub(group * share));
-                    ahead.iter().take(count).for_each(|&row| engine.rows.prefetch(row as usize));
-                }
-                news.clear();
-                steps.clear();
-                for (place, &column) in columns.iter().enumerate() {
-                    let new = match changes.variants {
+                for (place, (new, &column)) in changed.values.iter_mut().zip(columns).enumerate() {
+                    *new = match changes.variants {
                         Variants::Donors(_) => donors[variant].read(simd, table, column),
                         Variants::Points(points) => {
                             splat(simd, model.scalings[column].apply(points[variant][place]))
                         }
                     };
-                    news.push(new);
-                    steps.push(each!(i => new[i] - tile.values[column][i]));
                 }
-                let (before, after) = (&tile.distances, &mut distances);
-                // The same call twice, so that the usual case is compiled without its inner loops.
-                let is_exact = match steps[..] {
-                    [step] => step_distances(simd, before, &slopes, &[], &[step], after),
-                    _ => step_distances(simd, before, &slopes, couplings, &steps, after),
+                if let Variants::Donors(shuffles) = changes.variants
+                    && group * share < TILE_ROWS
+                {
+                    // Donors lie all over memory: ask for the next tile's, a few with each group.
+                    let ahead =
+                        shuffles[variant].get(rows.end + group * share..).unwrap_or_default();
+                    ahead.iter().take(share).for_each(|&row| engine.rows.prefetch(row as usize));
+                }
+                let (least, labels) = if is_plain {
+                    let step = each!(i => changed.values[0][i] - tile.values[columns[0]][i]);
+                    let (slopes, before) =
+                        (&changed.slopes[..n_clusters], &tile.distances[..n_clusters]);
+                    nearest(
+                        simd,
+                        n_clusters,
+                        #[inline(always)]
+                        |cluster| {
+                            let (slope, curvature) = &slopes[cluster];
+                            let rate = each!(i => step[i].mul_add(*curvature, slope[i]));
+                            each!(i => step[i].mul_add(rate[i], before[cluster][i]) + offsets[cluster])
+                        },
+                    )
+                } else {
+                    step_distances(simd, model, &tile, (columns, couplings), changed);
+                    nearest(
+                        simd,
+                        n_clusters,
+                        #[inline(always)]
+                        |cluster| each!(i => changed.distances[cluster][i] + offsets[cluster]),
+                    )
                 };
-                if !is_exact {
-                    let afresh = afresh.get_or_insert_with(|| Measured::new(simd, model));
-                    afresh.values.copy_from_slice(&tile.values);
-                    for (&column, new) in columns.iter().zip(&news) {
-                        afresh.values[column] = *new;
-                    }
-                    measure(simd, model, afresh);
-                    distances.copy_from_slice(&afresh.distances);
-                }
-                let (least, labels) = nearest(simd, &distances, &model.offsets);
-                if !((least[0] + least[1]) + (least[2] + least[3])).is_finite().all_true() {
+                if !least[0].max(least[1]).max(least[2].max(least[3])).is_finite().all_true() {
                     return Err(Error::data("the squared distances overflow; rescale the columns"));
                 }
                 let slot = Slot { group, variant, start: rows.start };
@@ -257,10 +309,9 @@ fn reassign<S: Simd>(
                     sink(slot, Assigned::Labels(&labels[..rows.len()]))?;
                     continue;
                 }
-                soften(simd, &mut distances, &model.offsets, least, model.softness);
-                for (vector, out) in
-                    distances.as_flattened().iter().zip(memberships.chunks_exact_mut(8))
-                {
+                soften(simd, &mut changed.distances, offsets, least, model.softness);
+                let vectors = changed.distances.as_flattened();
+                for (vector, out) in vectors.iter().zip(memberships.chunks_exact_mut(8)) {
                     f64x8::store_slice(vector, out);
                 }
                 let shape = (rows.len(), n_clusters).strides((1, TILE_ROWS));

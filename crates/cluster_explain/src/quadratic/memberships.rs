@@ -13,20 +13,20 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Powers of two below this count as 0, well before slow subnormal numbers begin.
 const LEAST_POWER: f64 = -900.0;
 
-/// Each row's least distance + offset, and the first cluster that has it.
+/// Each row's least cost, and the first cluster that has it.
 #[inline(always)]
 pub(super) fn nearest<S: Simd>(
     simd: S,
-    distances: &[Tile<S>],
-    offsets: &[f64],
+    n_clusters: usize,
+    cost_of: impl Fn(usize) -> Tile<S>,
 ) -> (Tile<S>, [u32; TILE_ROWS]) {
     let (mut least, mut best) = (splat(simd, f64::INFINITY), [u64x8::splat(simd, 0); 4]);
-    for (cluster, (distance, &offset)) in distances.iter().zip(offsets).enumerate() {
-        let cluster = u64x8::splat(simd, cluster as u64);
+    for cluster in 0..n_clusters {
+        let (cost, cluster) = (cost_of(cluster), u64x8::splat(simd, cluster as u64));
         for i in 0..4 {
-            let cost = distance[i] + offset;
-            best[i] = cost.simd_lt(least[i]).select(cluster, best[i]);
-            least[i] = cost.min(least[i]);
+            let is_nearer = cost[i].simd_lt(least[i]);
+            best[i] = is_nearer.select(cluster, best[i]);
+            least[i] = is_nearer.select(cost[i], least[i]);
         }
     }
     let mut labels = [0; TILE_ROWS];
