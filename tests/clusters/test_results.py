@@ -207,3 +207,10 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     output = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert int(output.stdout) < 600_000
+
+
+def test_excluded_columns_reach_only_a_model_that_needs_them(blobs):
+    X = pl.DataFrame(blobs, [f"x{j}" for j in range(5)])
+    for table in (X, blobs):
+        for model in (KMeans(3).fit(table), KMeans(3).fit(table[:, :4]), lambda t: t[:, 4] > 0):
+            assert sorted(ts.smart(model, table, exclude=["x4"]).features) == X.columns[:4]

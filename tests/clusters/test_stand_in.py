@@ -153,3 +153,11 @@ def test_other_rows_or_columns_are_refused(blobs):
         ts.smart(model, X[:, ::-1])
     with pytest.raises(ValueError, match="in this order"):
         ts.smart(model, X.reverse())
+
+
+def test_rows_that_hdbscan_could_not_cluster_are_left_out(blobs):
+    X = blobs / blobs.std(axis=0)
+    X[:3, 1] = np.nan
+    p = ts.ClusterPredictor(HDBSCAN(min_cluster_size=15, copy=True).fit(X), X)
+    assert "Left out 3 rows" in p.notes[0]
+    assert (len(p.labels), p.labels.min()) == (330, -1)

@@ -1,4 +1,4 @@
-//! SMART and IDEA.
+#![doc = include_str!("../README.md")]
 
 mod assignment;
 mod association;

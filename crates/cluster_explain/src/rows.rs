@@ -72,9 +72,9 @@ impl Rows {
         let cells = &self.values[row * self.width..][..self.width.min(PREFETCH_CELLS) + PADDING];
         #[cfg(target_arch = "x86_64")]
         for line in cells.chunks(8) {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
             // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
         }
         #[cfg(not(target_arch = "x86_64"))]
         std::hint::black_box(cells[0]);

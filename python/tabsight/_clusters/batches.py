@@ -115,17 +115,18 @@ class Batched:
                     batch = self.data.rows(rows if len(variants) == 1 else origins)
                     batches[len(variants)] = batch, origins
                 batch, origins = batches[len(variants)]
-                picks = np.concatenate([changes.picks(variant, rows) for variant in variants])
+                parts = [changes.picks(variant, rows) for variant in variants]
+                picks = np.concatenate(parts) if len(parts) > 1 else parts[0]
                 new = {at: library.take(source, picks) for at, source in sources.items()}
-                table = library.replace(batch, new)
-                if self.writes_to_input:
-                    table = library.take_rows(table, slice(None))
-                values = self.answer(table, origins, codebook)
+                values = self.answer(self._lent(library.replace(batch, new)), origins, codebook)
                 for place, variant in enumerate(variants):
                     yield Answer(group, variant, rows.start, values[place * size :][:size])
-            if isinstance(self.data.table, np.ndarray) and group + 1 < len(changes.groups):
+            if library.in_place and group + 1 < len(changes.groups):
                 for batch, origins in batches.values():
                     library.replace(batch, {at: sources[at].take(origins) for at in positions})
+
+    def _lent(self, table: Any) -> Any:
+        return self.data.library.take_rows(table, slice(None)) if self.writes_to_input else table
 
     def _probe(self, codes: Codes, codebook: Codebook) -> None:
         """Call the model on a few rows of one cluster alone."""

@@ -20,6 +20,10 @@ Positions: TypeAlias = NDArray[np.integer[Any]]
 class Library(ABC):
     """The few operations that shuffling needs, on one library's tables and columns."""
 
+    # Whether `replace` changes its table, and the positions that `take` is quickest with.
+    in_place = False
+    index_type: type[np.integer[Any]] = np.uint32
+
     @abstractmethod
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
         """Return rows as a table that can be written to without changing `table`."""
@@ -38,7 +42,7 @@ class Library(ABC):
 
     @abstractmethod
     def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
-        """Return `table` with new columns. An array is changed in place."""
+        """Return `table` with new columns."""
 
     @abstractmethod
     def new_column(self, values: list[Any], like: Any | None) -> Any:
@@ -59,6 +63,8 @@ class Library(ABC):
 
 class Numpy(Library):
     """Two-dimensional arrays."""
+
+    in_place, index_type = True, np.intp
 
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
         return table[rows].copy(order="K") if isinstance(rows, slice) else table.take(rows, axis=0)
@@ -89,6 +95,8 @@ class Numpy(Library):
 class Pandas(Library):
     """pandas frames. Rows keep their index labels."""
 
+    in_place, index_type = True, np.intp
+
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
         return table.iloc[rows].copy()
 
@@ -101,13 +109,21 @@ class Pandas(Library):
     def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
         import pandas as pd
 
-        table = table.copy(deep=False)
         for position, values in columns.items():
-            # Naming the type stops pandas from inferring another for a column of objects.
             dtype = values.dtype
-            dtype = dtype.numpy_dtype if type(values) is pd.arrays.NumpyExtensionArray else dtype
-            table.isetitem(position, pd.Series(values, table.index, dtype, copy=False))
-        return table
+            if type(values) is pd.arrays.NumpyExtensionArray:
+                values, dtype = np.asarray(values), dtype.numpy_dtype
+            if (
+                isinstance(dtype, np.dtype)
+                and dtype.kind in "iuf"
+                and dtype == table.iloc[:0, position].dtype
+            ):
+                # A frame that stays one block reaches a model as an array without a copy.
+                table.iloc[:, position] = values
+            else:
+                # Naming the type stops pandas from inferring another for a column of objects.
+                table.isetitem(position, pd.Series(values, table.index, dtype, copy=False))
+        return table.copy(deep=False)
 
     def new_column(self, values: list[Any], like: Any | None) -> Any:
         import pandas as pd

@@ -78,6 +78,16 @@ def steps_of(model: Any) -> list[Any]:
     return [inner for step in steps for inner in steps_of(step)]
 
 
+def labels_of(model: Any) -> Any:
+    """Return the labels of the rows that a model was fitted to, if it keeps them."""
+    clusterer = steps_of(model)[-1]
+    labels: Any = getattr(clusterer, "labels_", None)
+    if _exact_class(clusterer) == "HDBSCAN" and labels is not None:
+        # It gives −2 and −3 to rows with infinity or gaps, which it did not cluster.
+        return np.where(labels < -1, np.nan, labels)
+    return labels
+
+
 def quadratic_of(model: Any) -> Quadratic | None:
     """Return the parameters of k-means or a Gaussian mixture, also behind linear scalers."""
     *earlier, last = steps_of(model)

@@ -20,12 +20,14 @@ from tabsight._runtime import Progress, Runtime
 from tabsight._table import (
     MISSING,
     SAMPLE_ROWS,
+    Source,
     check_paired,
     collect_sample,
     is_lazy,
     open_table,
     read_vector,
 )
+from tabsight._table.lazy import empty_like
 
 
 class ClusterPredictor:
@@ -57,7 +59,7 @@ class ClusterPredictor:
     categorical : list of str
         Columns of codes, which get their levels as a grid.
     exclude : list of str
-        Columns of `X` that are not the model's input.
+        Columns not to explain. The model still gets them, unless it was fitted without them.
     sample_rows : int
         The size of the sample taken from a Polars lazy frame or a Dask frame.
     random_state : int
@@ -119,7 +121,11 @@ class ClusterPredictor:
         function = self._function_of(model, predict)
         if labels is None and (function is None or predict is not None):
             labels = self._labels_of(model, X, required=function is None)
-        self._read(X, labels, _options.names(exclude), sample_rows, runtime)
+        header = open_table(empty_like(X) if is_lazy(X) else X)
+        excluded = [header.labels[at] for at in header.positions(_options.names(exclude))]
+        inputs = _inputs_of(model, header, labels if _is_name(labels) else None)
+        self._unexplained = [name for name in excluded if name in inputs]
+        self._read(X, labels, [n for n in excluded if n not in inputs], sample_rows, runtime)
         self._assigner = function or self._stand_in(model)
         self.soft = self._settings.soft
         self._bound = self._assigner.bind(self._data, self._settings, runtime)
@@ -264,7 +270,7 @@ class ClusterPredictor:
 
     @staticmethod
     def _labels_of(model: Any, X: Any, *, required: bool) -> Any:
-        labels = getattr(models.steps_of(model)[-1], "labels_", None)
+        labels = models.labels_of(model)
         if labels is None and required:
             raise TypeError(
                 f"{type(model).__name__} has no predict, predict_proba or labels_. Fit it first; "
@@ -284,7 +290,7 @@ class ClusterPredictor:
     ) -> None:
         """Set the table, the given labels, and each row's position in `X` unless all are kept."""
         sample_rows = _options.integer("sample_rows", sample_rows)
-        is_name = isinstance(labels, str | int | np.integer)
+        is_name = _is_name(labels)
         self._rows: NDArray[np.int64] | None = None
         if is_lazy(X):
             if labels is not None and not is_name:
@@ -411,6 +417,26 @@ class _Centers(Assigner):
         for block in table.blocks:
             centres[:, block.positions] = block.values
         return Centres(models.Quadratic(centres, self.fuzziness)).bind(data, settings, runtime)
+
+
+def _is_name(labels: Any) -> bool:
+    return isinstance(labels, str | int | np.integer)
+
+
+def _inputs_of(model: Any, header: Source, label_column: Hashable | None) -> set[Hashable]:
+    """The columns that the model may need, as far as it says."""
+    names = set(header.labels) - {label_column}
+    if isinstance(model, _Space):
+        return set() if model.transform is None else names
+    if header.has_names and hasattr(model, "feature_names_in_"):
+        return set(model.feature_names_in_)
+    is_centres = isinstance(model, _Centers)
+    width = (
+        len(open_table(model.centers).labels)
+        if is_centres
+        else getattr(model, "n_features_in_", None)
+    )
+    return names if width in (None, len(names)) else set()
 
 
 def as_predictor(model: Any, X: Any, own: dict[str, Any], **shared: Any) -> ClusterPredictor:

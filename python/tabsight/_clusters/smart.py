@@ -174,7 +174,8 @@ def smart(
     progress : bool or "auto"
         Whether a long call shows a progress bar.
     **options
-        With a model and `X`, the other options of `ClusterPredictor`, such as ``exclude``.
+        With a model and `X`, the other options of `ClusterPredictor`. Of these, ``exclude``
+        also goes with a predictor.
 
     Returns
     -------
@@ -195,7 +196,7 @@ def smart(
     settings = (str(metric), average or "macro", _options.integer("n_repeats", n_repeats), seed)
     skipped = _options.names(options.pop("exclude", ())) if X is None else []
     predictor = as_predictor(model, X, options, random_state=seed, n_jobs=n_jobs, progress=progress)
-    groups = _groups(predictor._data.source, features, skipped)
+    groups = _groups(predictor._data.source, features, skipped + predictor._unexplained)
     codebook, before = predictor._baseline()
     runner, columns = predictor._bound.runner, list(groups.values())
     if isinstance(runner, Batched):
@@ -246,10 +247,11 @@ def _run_in_batches(
     runtime: Runtime,
 ) -> tuple[list[int], NDArray[np.float64], NDArray[np.float64], NDArray[np.uint16]]:
     tally, data = _core.SmartTally.start(before, len(groups), settings), runner.data
-    donors: dict[int, NDArray[np.intp]] = {}
+    donors: dict[int, NDArray[Any]] = {}
     for repeats in (range(*bounds) for bounds in tally.rounds()):
         donors.clear()
-        donors.update((repeat, tally.shuffle(repeat).astype(np.intp)) for repeat in repeats)
+        for repeat in repeats:
+            donors[repeat] = tally.shuffle(repeat).astype(data.library.index_type, copy=False)
         changes = Changes(
             groups,
             repeats,

@@ -323,3 +323,63 @@ fn reassign<S: Simd>(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array1, Array2, Array3, array};
+    use rand::RngExt;
+    use tabsight_base::{random, simd};
+
+    use super::*;
+    use crate::Precision;
+
+    /// The posterior probabilities of one row, straight from the definition.
+    fn posterior(row: &Array1<f64>, means: &Array2<f64>, factors: &Array3<f64>) -> Array1<f64> {
+        let density = Array1::from_shape_fn(means.nrows(), |cluster| {
+            let factor = factors.index_axis(ndarray::Axis(0), cluster);
+            let white = (row - &means.row(cluster)).dot(&factor);
+            factor.diag().product() * (-0.5 * white.dot(&white)).exp()
+        });
+        &density / density.sum()
+    }
+
+    #[test]
+    fn every_level_matches_the_definition() -> Result<()> {
+        let mut rng = random::stream(0, &[]);
+        let data = Array2::from_shape_simple_fn((45, 11), || rng.random_range(-1.0..1.0));
+        let means = Array2::from_shape_simple_fn((3, 11), || rng.random_range(-1.0..1.0));
+        let factors = Array3::from_shape_fn((3, 11, 11), |(_, i, j)| {
+            if i > j { 0.0 } else { rng.random_range(-0.3..0.3) + f64::from(u8::from(i == j)) }
+        });
+        let precision = Precision::Cholesky(factors.view());
+        let model =
+            Quadratic::gaussian_mixture(array![1.0, 1.0, 1.0].view(), means.view(), precision)?;
+        let donors = [(0..45).rev().collect::<Vec<u32>>()];
+        let (groups, monitor) = ([vec![10], vec![0, 3, 9]], Monitor::default());
+        let mut engine = Incremental::new(model, &Table::from_array(data.view())?, &monitor)?;
+        for ((name, level), soft) in
+            simd::levels().into_iter().flat_map(|l| [(l, false), (l, true)])
+        {
+            engine.level = level;
+            let mut n_checked = 0;
+            let sink: &mut Sink<'_> = &mut |slot, answer| {
+                for (at, row) in (slot.start..slot.start + answer.n_rows()).enumerate() {
+                    let mut changed = data.row(row).to_owned();
+                    groups[slot.group].iter().for_each(|&j| changed[j] = data[[44 - row, j]]);
+                    let expected = posterior(&changed, &means, &factors);
+                    let largest = expected[answer.labels()[at] as usize];
+                    assert!(expected.iter().all(|&other| other <= largest), "{name}");
+                    if let Assigned::Memberships(found) = answer {
+                        assert!((expected - found.row(at)).abs().sum() < 1e-12, "{name}");
+                    }
+                    n_checked += 1;
+                }
+                Ok(())
+            };
+            let changes = Changes { groups: &groups, variants: Variants::Donors(&donors), soft };
+            engine.reassign(0..45, changes, sink, &monitor)?;
+            assert_eq!(n_checked, 90);
+        }
+        Ok(())
+    }
+}

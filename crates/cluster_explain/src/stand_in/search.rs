@@ -363,3 +363,53 @@ fn search<S: Simd, const KIND: u8>(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, Axis};
+    use rand::RngExt;
+    use tabsight_base::{Table, random, simd};
+
+    use super::*;
+    use crate::{Assignment, Distance, StandInOptions};
+
+    #[test]
+    fn every_level_matches_a_full_search() -> Result<()> {
+        let (mut rng, monitor) = (random::stream(0, &[]), Monitor::default());
+        let cases = [Distance::Euclidean, Distance::Manhattan, Distance::Gower].map(|d| (d, 0.0));
+        for (distance, gap_share) in cases.into_iter().chain([(Distance::Gower, 0.1)]) {
+            let data = Array2::from_shape_fn((150, 4), |(row, column)| {
+                let value = f64::from(rng.random_range(0..12)) + 9.0 * (row % 3) as f64;
+                if column > 0 && rng.random_bool(gap_share) { f64::NAN } else { value }
+            });
+            let given = Assignment::new((0..150).map(|row| row % 3).collect(), 3, None)?;
+            let options = StandInOptions { distance, ..StandInOptions::default() };
+            let table = Table::from_array(data.view())?;
+            let stand_in = Arc::new(StandIn::fit(&table, &given, &options, &monitor)?);
+            let mut search = Search::new(stand_in.clone(), &monitor)?;
+            let origins: Vec<u32> = (0..150).collect();
+            let donors = [origins.iter().rev().copied().collect::<Vec<_>>()];
+            for group in [vec![2], vec![0, 1, 3]] {
+                let (mut changed, mut reversed) = (data.clone(), data.view());
+                reversed.invert_axis(Axis(0));
+                group.iter().for_each(|&j| changed.column_mut(j).assign(&reversed.column(j)));
+                let changed = Table::from_array(changed.view())?;
+                let expected = stand_in.predict(&changed, Some(&origins), &monitor)?;
+                assert_ne!(expected, stand_in.assignment().labels());
+                let changes =
+                    Changes { groups: &[group], variants: Variants::Donors(&donors), soft: false };
+                for (name, level) in simd::levels() {
+                    search.level = level;
+                    let mut found = Vec::new();
+                    let sink: &mut Sink<'_> = &mut |_, answer| {
+                        found.extend_from_slice(&answer.labels());
+                        Ok(())
+                    };
+                    search.reassign(0..150, changes, sink, &monitor)?;
+                    assert_eq!(found, expected, "{name}, {distance:?}");
+                }
+            }
+        }
+        Ok(())
+    }
+}
