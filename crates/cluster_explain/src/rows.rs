@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use rayon::prelude::*;
-use tabsight_base::{Monitor, Result, Table};
+use tabsight_base::{Monitor, Result, Table, simd};
 
 use crate::engine::Variants;
 
@@ -70,14 +70,7 @@ impl Rows {
     #[inline(always)]
     pub fn prefetch(&self, row: usize) {
         let cells = &self.values[row * self.width..][..self.width.min(PREFETCH_CELLS) + PADDING];
-        #[cfg(target_arch = "x86_64")]
-        for line in cells.chunks(8) {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        std::hint::black_box(cells[0]);
+        cells.chunks(8).for_each(|line| simd::prefetch(line.as_ptr()));
     }
 
     /// What `row` holds under a variant in `column`, which stands at `place` in its group.
