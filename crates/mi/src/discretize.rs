@@ -6,6 +6,7 @@ use tabsight_base::{Dataset, Dense, DenseValues, Error, Monitor, Result, Screene
 use crate::Codes;
 use crate::binning::{Binning, Bins, Scale};
 use crate::information::{self, Terms, nats_per_unit};
+use crate::order::sort_by_keys;
 use crate::weights::{self, WeightSummary};
 
 /// One column of a [`Discretized`] table.
@@ -80,15 +81,18 @@ impl Discretized {
     /// The occupied cells: each combination of codes once, in order, weighted by its rows.
     pub fn cells(&self, monitor: &Monitor) -> Result<Self> {
         let mut cells = self.tally(monitor)?;
-        let codes = |row: usize| self.columns.iter().map(move |column| column.codes.get(row));
-        cells.sort_unstable_by(|a, b| codes(a.0).cmp(codes(b.0)));
-        let take = |BinnedColumn { column, binning, codes }: &BinnedColumn| BinnedColumn {
-            column: *column,
-            binning: binning.clone(),
-            codes: Codes::new(codes.n_levels, cells.iter().map(|&(row, _)| codes.get(row))),
+        let code = |(row, _), at: usize| self.columns[at].codes.get(row).into();
+        sort_by_keys(&mut cells, self.columns.len(), code, monitor)?;
+        let take = |BinnedColumn { column, binning, codes }: &BinnedColumn| {
+            let codes = Codes::new(codes.n_levels, cells.iter().map(|&(row, _)| codes.get(row)));
+            monitor.check().map(|()| BinnedColumn {
+                column: *column,
+                binning: binning.clone(),
+                codes,
+            })
         };
         Ok(Self {
-            columns: self.columns.iter().map(take).collect(),
+            columns: self.columns.iter().map(take).collect::<Result<_>>()?,
             notes: self.notes.clone(),
             units: Some(cells.iter().map(|&(_, units)| units).collect()),
             summary: self.summary,

@@ -7,6 +7,7 @@ mod discretize;
 mod information;
 mod measures;
 mod neighbors;
+mod order;
 mod outline;
 mod pieces;
 mod ranking;

@@ -21,7 +21,7 @@ pub(super) struct Quantiles<'a> {
 
 impl<'a> Quantiles<'a> {
     pub fn new(values: &'a [f64], weights: Option<&'a [u64]>) -> Self {
-        let octave_bits = (values.len() / 32).clamp(4, 256).ilog2();
+        let octave_bits = (values.len() / 8).clamp(4, 256).ilog2();
         let (middle, spread) = probe(values);
         let buckets = dispatch!(tabsight_base::simd::level(), simd => {
             to_buckets(simd, values, middle, spread, octave_bits)

@@ -5,6 +5,8 @@ use std::hint::select_unpredictable;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result};
 
+use crate::order::ordered;
+
 /// Searches that advance together, so that their loads overlap.
 const BATCH: usize = 8;
 
@@ -13,8 +15,6 @@ pub(crate) struct Line(Vec<f64>);
 
 impl Line {
     pub fn new(values: &[f64]) -> Self {
-        // Whole numbers sort faster than floats, and this mapping is its own inverse.
-        let ordered = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
         let mut keys: Vec<i64> = values.iter().map(|x| ordered(x.to_bits() as i64)).collect();
         keys.sort_unstable();
         Self(keys.into_iter().map(|key| f64::from_bits(ordered(key) as u64)).collect())

@@ -7,10 +7,10 @@
 mod line;
 mod tree;
 
-use rayon::prelude::*;
 use tabsight_base::random::mix;
 use tabsight_base::{Dense, DenseValues, Error, Monitor, Result, Screened, Table, text};
 
+use crate::order::{ordered, sort_by_keys};
 use crate::weights::WeightSummary;
 use crate::{Binning, Bins, Codes, information};
 use line::Line;
@@ -130,11 +130,11 @@ pub(crate) fn estimate(
     let has_repeats = numbers.iter().any(|(_, line)| line.has_repeats());
     if has_repeats {
         // The jitter goes by this order, and so does not depend on that of the rows.
-        let labels = |row: usize| (sides[0].labels.get(row), sides[1].labels.get(row));
-        rows.par_sort_unstable_by(|&a, &b| {
-            let mut orders = numbers.iter().map(|(values, _)| values[a].total_cmp(&values[b]));
-            orders.find(|order| order.is_ne()).unwrap_or_else(|| labels(a).cmp(&labels(b)))
-        });
+        let key = |row: usize, at: usize| match numbers.get(at) {
+            Some((values, _)) => ordered(values[row].to_bits() as i64),
+            None => sides[at - numbers.len()].labels.get(row).into(),
+        };
+        sort_by_keys(&mut rows, numbers.len() + sides.len(), key, monitor)?;
     }
     let axis = |(index, (values, _)): (usize, &&(&[f64], &Line))| -> Vec<f64> {
         let noise =

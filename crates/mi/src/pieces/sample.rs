@@ -5,7 +5,7 @@ use tabsight_base::random::mix;
 
 /// A sample has about this many cells, within the bounds on its rows.
 const SAMPLE_CELLS: usize = 1 << 22;
-const SAMPLE_ROWS: [usize; 2] = [10_000, 100_000];
+const SAMPLE_ROWS: [usize; 2] = [2_000, 100_000];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct RowSample {
