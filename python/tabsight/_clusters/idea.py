@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tabsight import _core, _options
 from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.grids import Axis, make_axis
-from tabsight._clusters.labels import sort_key
+from tabsight._clusters.labels import Codebook, sort_key
 from tabsight._clusters.libraries import Library
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._result import Columns, Result
@@ -93,12 +93,13 @@ class Idea(Result):
         """
         within = self._curves.within
         shares = np.stack(list(within.values()) or [self._curves.shares])
-        origins, points, clusters = np.indices(shares.shape).reshape(3, -1)
-        labels = np.array(list(within), dtype=object)
-        columns = {"original_cluster": list(labels[origins])} if within else {}
-        return self._frame(
-            points, columns | {"cluster": self.clusters[clusters], "share": shares.ravel()}
-        )
+        n_origins, n_points, n_clusters = shares.shape
+        columns = {}
+        if within:
+            origins = Codebook(within).labels()
+            columns["original_cluster"] = np.repeat(origins, n_points * n_clusters)
+        columns["cluster"] = np.tile(self.clusters, n_origins * n_points)
+        return self._frame(shares.shape, columns | {"share": shares.ravel()})
 
     def local(self, rows: Any = None) -> Any:
         """Compute each row's own curves: row, the feature(s), cluster and, if soft, membership.
@@ -122,13 +123,12 @@ class Idea(Result):
             )
         settings = (False, self._drop_noise, np.searchsorted(known, wanted).tolist())
         curves = _trace(predictor, self._axes, settings, Runtime(predictor._settings.n_jobs))
+        values = curves.local.ravel()
+        columns = {"cluster": values}
         if self.soft:
-            at, points, clusters = np.indices(curves.local.shape, np.int32).reshape(3, -1)
-            columns = {"cluster": curves.clusters[clusters], "membership": curves.local.ravel()}
-        else:
-            at, points = np.indices(curves.local.shape, np.int32).reshape(2, -1)
-            columns = {"cluster": curves.local.ravel()}
-        return self._frame(points, columns, known[curves.rows][at])
+            clusters = np.tile(curves.clusters, math.prod(curves.local.shape[:2]))
+            columns = {"cluster": clusters, "membership": values}
+        return self._frame(curves.local.shape, columns, known[curves.rows])
 
     def plot(
         self, cluster: Hashable | None = None, *, mass: float = 0.5, ax: Axes | None = None
@@ -165,14 +165,17 @@ class Idea(Result):
         return vars(self) | {"_predictor": predictor}
 
     def _frame(
-        self, points: NDArray[Any], columns: dict[str, Any], rows: NDArray[Any] | None = None
+        self, shape: tuple[int, ...], columns: dict[str, Any], rows: NDArray[Any] | None = None
     ) -> Any:
-        library, taken = self._library, {*columns, "row"}
-        own: dict[Hashable, Any] = {} if rows is None else {"row": rows}
-        places = np.unravel_index(points, [len(axis.values) for axis in self._axes])
-        for axis, at in zip(self._axes, places, strict=True):
+        """Put the rows and the grid before `columns`, flattened from rows × points (× clusters)."""
+        library, own = self._library, dict[Hashable, Any]()
+        if rows is not None:
+            own["row"] = np.repeat(rows, math.prod(shape[1:]))
+        taken = {*own, *columns}
+        for axis, at in zip(self._axes, _places(self._axes), strict=True):
             name = f"{axis.name}_value" if axis.name in taken else axis.name
-            own[name] = library.take(axis.column, at)
+            at = np.repeat(at.astype(library.index_type), math.prod(shape[2:]))
+            own[name] = library.take(axis.column, np.tile(at, shape[0]))
         return library.frame(own, columns)
 
     def _heading(self) -> str:
@@ -306,6 +309,11 @@ def _grids(grid: Any, names: list[Hashable]) -> list[Any]:
     return pair
 
 
+def _places(axes: list[Axis]) -> NDArray[np.intp]:
+    """Axes × points: where in each axis the points of the whole grid lie."""
+    return np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
+
+
 def _trace(
     predictor: ClusterPredictor,
     axes: list[Axis],
@@ -315,16 +323,15 @@ def _trace(
     codebook, before = predictor._baseline()
     runner = predictor._bound.runner
     if isinstance(runner, Batched):
-        shape = [len(axis.values) for axis in axes]
-        tally = _core.IdeaTally.start(before, predictor.soft, math.prod(shape), settings)
-        places = np.indices(shape).reshape(len(axes), -1)
+        places = _places(axes)
+        tally = _core.IdeaTally.start(before, predictor.soft, places.shape[1], settings)
         take = runner.data.library.take
         points = {
             axis.position: take(axis.column, at) for axis, at in zip(axes, places, strict=True)
         }
         changes = Changes(
             [list(points)],
-            range(math.prod(shape)),
+            range(places.shape[1]),
             values=points.__getitem__,
             picks=lambda point, rows: np.full(rows.stop - rows.start, point),
         )
@@ -346,6 +353,6 @@ def _trace(
         shares=shares[:, order],
         within={labels[code]: curves[:, order] for code, curves in within},
         rows=np.array(rows, np.intp),
-        local=local[:, :, order] if predictor.soft else decode(local),
+        local=local.take(order, axis=2) if predictor.soft else decode(local),
         origins=decode(before.codes[rows]),
     )

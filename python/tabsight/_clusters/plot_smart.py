@@ -29,11 +29,13 @@ def plot_smart(
     if cluster is not None:
         spreads = result._per_cluster[:, find_cluster(result.clusters, cluster)]
         title = f"What cluster {_plotting.label(cluster)} depends on"
-    order = np.argsort(spreads[:, 0], kind="stable")[:limit]
+    is_stacked = stacked and cluster is None
+    scores = result._per_cluster[:, :, 0].sum(axis=1) if is_stacked else spreads[:, 0]
+    order = np.argsort(scores, kind="stable")[:limit]
     ax = _plotting.axes(ax, height=_plotting.height_for(len(order)))
     if cluster is not None or stacked:
         score = score.split()[-1]
-    if stacked and cluster is None:
+    if is_stacked:
         drawn = 1 - result._per_cluster[order, :, 0]
         _stack(ax, drawn, result.clusters.tolist())
         xlabel = f"importance (1 − {score} after shuffling), summed over clusters"
