@@ -69,6 +69,47 @@ def bare_calls(kind: str, method: str, n_changes: int) -> Call:
     return lambda: sum(len(getattr(model, method)(X)) for _ in range(n_changes + 1))
 
 
+def pipeline_on_text(*, bare: bool) -> Call:
+    """K-means behind a ``ColumnTransformer``, on a pandas frame with two text columns."""
+    import pandas as pd
+    from sklearn.cluster import KMeans
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    X = pd.DataFrame(classification(100_000, 20)[0]).add_prefix("x")
+    text = ["x0", "x1"]
+    X[text] = X[text].round().clip(-3, 3).astype(str)
+    encode = make_column_transformer((OneHotEncoder(), text), remainder=StandardScaler())
+    model = make_pipeline(encode, KMeans(N_CLUSTERS, random_state=0)).fit(X[:10_000])
+    if bare:
+        return lambda: sum(len(model.predict(X)) for _ in range(20 * N_REPEATS + 1))
+    return partial(ts.smart, model, X)
+
+
+def stand_in(*, peer: bool) -> Call:
+    from sklearn import inspection
+    from sklearn.neighbors import KNeighborsClassifier
+
+    model, X = fitted("kmeans", 10_000)
+    labels = model.labels_
+    if not peer:
+        return lambda: ts.smart(ts.ClusterPredictor.from_labels(labels, X, metric="euclidean"))
+    nearest = KNeighborsClassifier(1).fit(X[:5000], labels[:5000])
+    return partial(inspection.permutation_importance, nearest, X, labels, n_repeats=N_REPEATS)
+
+
+def describe(*, peer: bool) -> Call:
+    from sklearn.tree import DecisionTreeClassifier
+
+    model, X = fitted("kmeans")
+    labels = model.predict(X)
+    if not peer:
+        return partial(ts.describe_clusters, X, labels)
+    tree = DecisionTreeClassifier(max_depth=2)
+    return lambda: [tree.fit(X, labels == cluster) for cluster in range(N_CLUSTERS)]
+
+
 WORKLOADS = [
     Workload(
         "clusters.smart.kmeans",
@@ -112,5 +153,27 @@ WORKLOADS = [
         Peer("the bare predict calls", partial(bare_calls, "mixture", "predict_proba", GRID_SIZE)),
         floor=1 / 1.15,
         goal=1 / 1.05,
+    ),
+    Workload(
+        "clusters.own.smart.pipeline",
+        "SMART with a user's predict (a pipeline on a frame with text), 100,000 × 20",
+        partial(pipeline_on_text, bare=False),
+        Peer("the bare predict calls", partial(pipeline_on_text, bare=True)),
+        floor=1 / 1.15,
+        goal=1 / 1.05,
+    ),
+    Workload(
+        "clusters.stand_in",
+        "SMART through the stand-in, 10,000 × 20",
+        partial(stand_in, peer=False),
+        Peer("permutation_importance of a nearest neighbour", partial(stand_in, peer=True)),
+        floor=1,
+    ),
+    Workload(
+        "clusters.describe",
+        "rules for 8 clusters, 100,000 × 20",
+        partial(describe, peer=False),
+        Peer("a tree of depth 2 for each cluster", partial(describe, peer=True)),
+        floor=1,
     ),
 ]

@@ -163,6 +163,7 @@ def test_lazy_tables_are_sampled(customers, engine):
         (lambda p, X: from_centers(X[:3], X * [1, 1, np.inf, 1, 1]), ValueError, '"x2" holds inf'),
         (lambda p, X: from_centers([[0], [1]], {"t": ["a", "b"]}), ValueError, '"t" holds text'),
         (lambda p, X: ts.describe_clusters(X, p.labels, n_rules=0), ValueError, "n_rules=0"),
+        (lambda p, X: ts.describe_clusters(X, X[:, 0]), ValueError, "look like measurements"),
         (lambda p, X: ts.describe_clusters(X, p.labels * 0), ValueError, "only one class"),
     ],
 )
@@ -214,3 +215,9 @@ def test_excluded_columns_reach_only_a_model_that_needs_them(blobs):
     for table in (X, blobs):
         for model in (KMeans(3).fit(table), KMeans(3).fit(table[:, :4]), lambda t: t[:, 4] > 0):
             assert sorted(ts.smart(model, table, exclude=["x4"]).features) == X.columns[:4]
+
+
+def test_centres_with_only_numbered_columns_go_by_position(blobs):
+    centres = pytest.importorskip("pandas").DataFrame(blobs[:3])
+    expected = from_centers(blobs[:3], blobs).labels
+    assert np.array_equal(from_centers(centres, pl.DataFrame(blobs)).labels, expected)

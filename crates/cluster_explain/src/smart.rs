@@ -19,6 +19,8 @@ pub const MAX_REPEATS: usize = 10_000;
 /// Shuffles are held a round at a time: as many as have `ROUND_CELLS` rows in all, within these.
 const ROUND_REPEATS: (usize, usize) = (10, 100);
 const ROUND_CELLS: usize = 1 << 20;
+/// The fewest groups that are worth scoring on another thread.
+const SCORED_TOGETHER: usize = 64;
 
 /// The options of [`smart`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +54,8 @@ pub struct Spread {
 
 impl Spread {
     fn of(scores: impl Iterator<Item = f64>) -> Self {
-        let sorted = quantile::sorted_present(&scores.collect::<Vec<_>>());
+        let mut sorted: Vec<f64> = scores.collect();
+        sorted.sort_unstable_by(f64::total_cmp);
         let [q05, score, q95] = [0.05, 0.5, 0.95].map(|at| quantile::linear(&sorted, at));
         Self { score, q05, q95 }
     }
@@ -228,20 +231,24 @@ impl SmartTally {
     pub fn finish(self, monitor: &Monitor) -> Result<Smart> {
         let SmartOptions { metric, average, n_repeats, .. } = self.options;
         let (clusters, n_labels) = (self.before.clusters(), self.before.sizes().len());
-        let mut overall = Vec::with_capacity(self.n_groups);
-        let mut per_cluster = Array2::default((self.n_groups, clusters.len()));
-        for (group, mut spreads) in per_cluster.outer_iter_mut().enumerate() {
+        let mut per_cluster = vec![Spread::default(); self.n_groups * clusters.len()];
+        let score_group = |(group, spreads): (usize, &mut [Spread])| {
             monitor.check()?;
             let score = |repeat| {
                 let flows = &self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels];
                 Scores::of(&self.before, flows, metric, average)
             };
             let scores: Vec<Scores> = (0..n_repeats).map(score).collect();
-            overall.push(Spread::of(scores.iter().map(|scores| scores.overall)));
             for (cluster, spread) in spreads.iter_mut().enumerate() {
                 *spread = Spread::of(scores.iter().map(|scores| scores.per_cluster[cluster]));
             }
-        }
+            Ok(Spread::of(scores.iter().map(|scores| scores.overall)))
+        };
+        let groups = per_cluster.par_chunks_mut(clusters.len()).enumerate();
+        let overall =
+            groups.with_min_len(SCORED_TOGETHER).map(score_group).collect::<Result<_>>()?;
+        let per_cluster = Array2::from_shape_vec((self.n_groups, clusters.len()), per_cluster);
+        let per_cluster = per_cluster.expect("a spread per cell");
         let shape = (self.before.labels().len(), self.n_groups).f();
         let row_moves = Array2::from_shape_vec(shape, self.row_moves).expect("a count per cell");
         Ok(Smart { overall, clusters, per_cluster, row_moves })

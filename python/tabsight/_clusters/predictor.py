@@ -193,6 +193,8 @@ class ClusterPredictor:
         transform = getattr(transform, "transform", transform)
         if transform is not None and not callable(transform):
             raise TypeError(_options.invalid("transform", transform, "a function or transformer"))
+        if metric == "precomputed":
+            raise ValueError(_options.invalid("metric", metric, "a distance between rows of X"))
         if not isinstance(metric, str) and not callable(metric):
             raise TypeError(_options.invalid("metric", metric, "a metric's name, or a function"))
         return cls(_Space(transform, models.Metric(metric)), X, labels, **options)
@@ -408,7 +410,8 @@ class _Centers(Assigner):
             raise ValueError(
                 f"the centres have {len(source.labels)} columns, but X has {len(data.names)}"
             )
-        is_named = source.has_names and data.source.has_names
+        is_numbered = source.labels == list(range(len(data.names))) and 0 not in data.source
+        is_named = source.has_names and data.source.has_names and not is_numbered
         table = source.read(source.positions(data.names) if is_named else source.others(()))
         if table.factors:
             name = table.names[table.factors[0].position]

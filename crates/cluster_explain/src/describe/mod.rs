@@ -21,6 +21,8 @@ use crate::assignment::check_cluster_count;
 
 /// The most rules for one cluster.
 pub const MAX_RULES: usize = 100;
+/// More labels than this are no clusters if they have under two rows each.
+const MANY_LABELS: usize = 50;
 /// What a second condition must add to F1.
 const MIN_GAIN: f64 = 0.005;
 /// Rules that share a column, and this share of the rows that either selects, are near-duplicates.
@@ -102,7 +104,15 @@ pub fn describe_clusters(
     let Target::Classes(classes) = data.target(Task::Classification)? else {
         return Err(Error::data("the labels must be classes"));
     };
-    check_cluster_count(classes.levels().len())?;
+    let (n_labels, n_rows) = (classes.levels().len(), classes.codes().len());
+    check_cluster_count(n_labels)?;
+    if n_labels > MANY_LABELS && 2 * n_labels > n_rows {
+        return Err(Error::data(format!(
+            "{} have {} different labels; these look like measurements or identifiers, not clusters",
+            text::count(n_rows, "row"),
+            text::grouped(n_labels),
+        )));
+    }
     let weights = data.weights.as_deref();
     let sample = Sample::new(&classes, weights, options.seed);
     let screened = data.features.screen(monitor, &mut data.notes, |column| {
