@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, prelude::*, u8x16};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use tabsight_base::simd::prefetch;
 use tabsight_base::{Error, Monitor, Result};
 
 use crate::codes::{BYTE_LEVELS, CodeValues, Codes};
@@ -210,6 +211,7 @@ fn transpose<S: Simd>(simd: S, columns: &[&[u8]], out: &mut [u8]) {
         for (square, group) in columns.chunks(16).enumerate().rev() {
             let mut lines = [u8x16::splat(simd, 0); 16];
             for (line, column) in lines.iter_mut().zip(group) {
+                prefetch(column.as_ptr().wrapping_add(top + 4 * LANES));
                 *line = u8x16::from_slice(simd, &column[top..top + 16]);
             }
             for _ in 0..4 {

@@ -4,8 +4,8 @@
 //! Σ E[c·ln(c/μ)]. In a well-filled table that is the familiar (r − 1)(c − 1)/2. Unlike that
 //! formula, it stays right for rare levels and rare classes, up to an identifier, which it cancels.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 
 use super::terms::{ONE_NAT, bits_needed, look_up_lines};
 use crate::counting::{Cell, Count};
@@ -19,6 +19,9 @@ const MIN_MEAN_FOR_SERIES: f64 = 10.0;
 /// From this many columns on, it pays to list the shares of small counts.
 const MIN_COLUMNS_TO_LIST: usize = 512;
 const UNKNOWN: i64 = i64::MIN;
+
+static C_LN_C: LazyLock<[f64; 64]> =
+    LazyLock::new(|| std::array::from_fn(|c| c as f64 * (c.max(1) as f64).ln()));
 
 /// The chance level of one query, for each level of its `given` in which `against` varies.
 pub(super) struct Chance(Vec<Option<Stratum>>);
@@ -142,10 +145,10 @@ fn cell_mean(size: f64, class: f64, drawn: f64) -> f64 {
         return (variance / 2.0 - third / (6.0 * mean) + (variance / mean).powi(2) / 4.0) / mean;
     }
     let (mut count, mut odds) = ((drawn + class - size).max(0.0), 1.0);
-    let (mut total, mut sum) = (0.0, 0.0);
+    let (mut total, mut sum, table) = (0.0, 0.0, &*C_LN_C);
     while odds > 1e-12 * total {
         total += odds;
-        sum += if count > 1.0 { odds * count * count.ln() } else { 0.0 };
+        sum += odds * table.get(count as usize).copied().unwrap_or_else(|| count * count.ln());
         let rest = size - class - drawn + count + 1.0;
         odds *= (class - count) * (drawn - count) / ((count + 1.0) * rest);
         count += 1.0;

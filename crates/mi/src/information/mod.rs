@@ -5,6 +5,8 @@ mod terms;
 
 use std::sync::OnceLock;
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 use tabsight_base::{Error, Monitor, Result};
 
 use crate::counting::{Cell, Count, Counts, DenseTable, Packed, Query, Reader};
@@ -177,10 +179,7 @@ impl Reader for Meter<'_> {
         let [mut joint, mut pair, mut chance] = [(); 3].map(|()| vec![0; table.line_length]);
         let mut pooled = vec![T::default(); group_size];
         for (given, stratum) in table.cells.chunks_exact(table.n_against * group_size).enumerate() {
-            pooled.fill(T::default());
-            for group in stratum.chunks_exact(group_size) {
-                pooled.iter_mut().zip(group).for_each(|(sum, &count)| *sum += count);
-            }
+            dispatch!(tabsight_base::simd::level(), simd => pool(simd, stratum, &mut pooled));
             self.terms.add_lines(stratum, &mut joint);
             self.terms.add_lines(&pooled, &mut pair);
             if let Some(stratum) = self.chance.as_ref().and_then(|all| all.stratum(given as u32)) {
@@ -206,5 +205,14 @@ impl Reader for Meter<'_> {
             }
         }
         self.dependence(joint, pair, chance)
+    }
+}
+
+/// Sums the tables of all the levels of `against`.
+#[simd]
+fn pool<S: Simd, T: Count>(_: S, groups: &[T], pooled: &mut [T]) {
+    pooled.fill(T::default());
+    for group in groups.chunks_exact(pooled.len()) {
+        pooled.iter_mut().zip(group).for_each(|(sum, &count)| *sum += count);
     }
 }

@@ -105,9 +105,9 @@ impl Outline {
 
         let mut notes = self.notes.clone();
         notes.extend(self.remarks(&criterion, &candidates));
-        let mut steps = Steps::new(self.names.len());
         let n_wanted =
             if let Size::Count(k) = options.k { k } else { usize::MAX }.min(columns.len());
+        let mut steps = Steps::new(self.names.len(), n_wanted.min(WIDE_PICKS));
         let mut order;
         if options.direction == Direction::Backward {
             order = backward::search(&criterion, candidates, &mut steps, monitor)?;
@@ -196,6 +196,11 @@ fn stopping_note(order: &[Standing], n_candidates: usize) -> String {
 
 /// The position of the candidate that `wins` against all others.
 fn extreme(candidates: &[Standing], wins: impl Fn(&Standing, &Standing) -> bool) -> Option<usize> {
-    (0..candidates.len())
-        .reduce(|best, next| if wins(&candidates[next], &candidates[best]) { next } else { best })
+    let mut best = (0, *candidates.first()?);
+    for (position, candidate) in candidates.iter().enumerate() {
+        if wins(candidate, &best.1) {
+            best = (position, *candidate);
+        }
+    }
+    Some(best.0)
 }

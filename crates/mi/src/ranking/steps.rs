@@ -13,8 +13,9 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    pub fn new(n_columns: usize) -> Self {
-        Self { n_columns, scores: Some(Vec::new()) }
+    pub fn new(n_columns: usize, expected_steps: usize) -> Self {
+        let capacity = MAX_SCORE_CELLS.min(n_columns * expected_steps);
+        Self { n_columns, scores: Some(Vec::with_capacity(capacity)) }
     }
 
     pub fn record(&mut self, candidates: &[Standing], unit: f64) {
