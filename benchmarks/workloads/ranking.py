@@ -40,7 +40,9 @@ def kraskov_peer() -> Callable[[], object]:
 
     # Idle workers would keep this process from ending for five minutes.
     parallel_config("loky", idle_worker_timeout=3)
-    return partial(mutual_info_regression, *inputs.regression(100_000, 10), n_jobs=-1)
+    X, y = inputs.regression(100_000, 10)
+    mutual_info_regression(X[:100], y[:100], n_jobs=-1)  # starts the workers
+    return partial(mutual_info_regression, X, y, n_jobs=-1)
 
 
 def against_praznik(
