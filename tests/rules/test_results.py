@@ -46,6 +46,14 @@ def test_the_printed_form_is_the_whole_model(regressor):
         assert numbers == pytest.approx(expected, abs=1e-6)
 
 
+def test_printed_outputs_are_precise_enough_for_their_weights():
+    model = ts.SirusClassifier(exclude=["injSeverity"]).fit(load_data("nass_cds"), "dead")
+    shown = [rule for rule in model.rules_ if rule.weight > 0]
+    assert max(rule.weight for rule in shown) > 10
+    for line, rule in zip(str(model.rules_).splitlines()[3:], shown, strict=False):
+        assert abs(float(line.split()[-5]) - rule.then) * rule.weight < 0.005
+
+
 def test_the_frame_has_every_rule(regressor, iris):
     rule = regressor.rules_[-1]
     expected = (rule.text, rule.then, rule.otherwise, rule.weight, rule.frequency, *rule.support)

@@ -112,7 +112,8 @@ class Rules(Result, Sequence[Rule]):
         Parameters
         ----------
         digits : int
-            Decimals of the outputs and weights. Thresholds are always printed in full.
+            Decimals of the weights; outputs get more if weights are large. Thresholds are always
+            printed in full.
         max_rows : int or None
             Rules to show; None shows all.
         """
@@ -205,11 +206,11 @@ class Rules(Result, Sequence[Rule]):
         return self._model.heading(3)
 
     def _summary(self, digits: int = 3) -> Columns:
-        rules = weighted(self)
+        rules, spec = weighted(self), f".{self._model.output_digits(digits)}f"
 
         def outputs(side: str) -> list[Any]:
             values = [getattr(rule, side) for rule in rules]
-            return [_shares(v, f".{digits}f") if isinstance(v, tuple) else v for v in values]
+            return [_shares(value, spec) for value in values] if self._model.classes else values
 
         return {
             "if": [rule.text for rule in rules],

@@ -125,6 +125,10 @@ impl RuleModel {
         self.0.heading(digits)
     }
 
+    fn output_digits(&self, digits: usize) -> usize {
+        self.0.output_digits(digits)
+    }
+
     fn to_sql(&self, dialect: &str, names: Option<Vec<String>>) -> PyResult<Vec<String>> {
         self.0.to_sql(parse_choice("dialect", dialect).or_raise()?, names.as_deref()).or_raise()
     }

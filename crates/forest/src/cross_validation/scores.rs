@@ -39,7 +39,7 @@ pub(super) fn one_less_auc(folds: &[Predicted<'_>], width: usize) -> f64 {
             positives += positive;
             negatives += negative;
         }
-        (positives * negatives > 0.0).then(|| ordered_pairs / (positives * negatives))
+        (positives * negatives > 0.0).then(|| (ordered_pairs / (positives * negatives)).min(1.0))
     };
     let areas: Vec<f64> = (0..width).filter_map(area).collect();
     1.0 - areas.iter().sum::<f64>() / areas.len() as f64

@@ -16,6 +16,8 @@ pub use sql::Dialect;
 use crate::outcome::output_width;
 use crate::{Aggregation, Condition};
 
+const MOST_DIGITS: usize = 17;
+
 /// If all `conditions` hold, the output is `then`; if not, `otherwise`.
 ///
 /// An output has one value for regression (the mean) and for two classes (the second's share), and
@@ -165,6 +167,13 @@ impl Model {
         )
     }
 
+    /// The decimals that the rules' outputs need for the scores to have about `digits`. A rule
+    /// whose two outputs are close can have a large weight.
+    pub fn output_digits(&self, digits: usize) -> usize {
+        let largest = self.rules.iter().fold(1.0, |most, rule| rule.weight.max(most));
+        digits.saturating_add(largest.log10() as usize).min(MOST_DIGITS)
+    }
+
     /// The number of scores per row.
     pub(crate) fn width(&self) -> usize {
         output_width(self.classes.len())
@@ -212,6 +221,7 @@ impl fmt::Display for Model {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = formatter.precision().unwrap_or(3);
         formatter.write_str(&self.heading(digits))?;
+        let digits = self.output_digits(digits);
         self.weighted_rules().try_for_each(|rule| write!(formatter, "\n{rule:.digits$}"))?;
         self.notes.iter().try_for_each(|note| write!(formatter, "\nNote: {note}"))
     }
@@ -219,7 +229,7 @@ impl fmt::Display for Model {
 
 /// One value, or several in brackets. Small and very large values get an exponent.
 fn rounded(values: &[f64], digits: usize) -> String {
-    let digits = digits.min(17);
+    let digits = digits.min(MOST_DIGITS);
     let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
     let text = |value: &f64| match largest == 0.0 || (1e-2..1e12).contains(&largest) {
         true => format!("{value:.digits$}"),

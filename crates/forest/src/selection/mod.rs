@@ -16,8 +16,9 @@ pub(crate) struct Selected {
     pub identity: Identity,
 }
 
-/// What makes a rule the same rule in a model fitted on other rows: per column, by position.
-pub(crate) type Identity = Vec<(usize, Bounds)>;
+/// What makes a rule the same rule in a model fitted on other rows: its bounds on each column, and
+/// how many earlier rules differ from it only in where missing values go.
+pub(crate) type Identity = (Vec<(usize, Bounds)>, usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Bounds {
@@ -43,7 +44,7 @@ pub(crate) fn select(
     monitor: &Monitor,
 ) -> Result<Vec<Selected>> {
     let mut span = Span::of_constant();
-    let mut selected = Vec::new();
+    let mut selected: Vec<Selected> = Vec::new();
     for (path, frequency) in paths.by_frequency() {
         if frequency <= p0 || selected.len() == most {
             break;
@@ -51,10 +52,10 @@ pub(crate) fn select(
         monitor.check()?;
         let regions = regions(path.steps(), paths, columns);
         if span.extend(&regions, columns) {
-            let (mut conditions, mut identity) = (Vec::new(), Vec::new());
+            let (mut conditions, mut bounds) = (Vec::new(), Vec::new());
             for region in &regions {
                 let column = &columns[region.column];
-                identity.push((column.index, region.describe(column).1));
+                bounds.push((column.index, region.describe(column).1));
                 let region =
                     if regions.len() == 1 { region.rarer_side(column) } else { region.clone() };
                 let tests = region.describe(column).0;
@@ -65,7 +66,8 @@ pub(crate) fn select(
                     missing: region.missing,
                 }));
             }
-            selected.push(Selected { conditions, frequency, identity });
+            let n_alike = selected.iter().filter(|earlier| earlier.identity.0 == bounds).count();
+            selected.push(Selected { conditions, frequency, identity: (bounds, n_alike) });
         }
     }
     Ok(selected)

@@ -74,7 +74,8 @@ fn untidy_tables_give_a_sound_model_or_an_error() {
 #[test]
 fn results_ignore_the_thread_count() {
     let (folds, mut n_tuned) = (Folds::Random { n_folds: 3, n_repeats: 2, groups: None }, 0);
-    for seed in 0..n_cases(40) {
+    // Case 1530 has two rules that differ only in where missing values go.
+    for seed in (0..n_cases(40)).chain([1530]) {
         let Case { features, target, weights, options } = &untidy(seed);
         let tune = || {
             cross_validate(
@@ -89,11 +90,12 @@ fn results_ignore_the_thread_count() {
         let (Ok(one), three) = (on_threads(1, tune), on_threads(3, tune)) else { continue };
         let three = three.unwrap();
         assert_eq!((&one.points, &one.best), (&three.points, &three.best), "{seed}");
-        assert!(
-            one.points
-                .iter()
-                .all(|it| it.error.mean >= 0.0 && (0.0..=1.0).contains(&it.stability.mean))
-        );
+        for it in one.points {
+            assert!(
+                it.error.mean >= 0.0 && (0.0..=1.0).contains(&it.stability.mean),
+                "{seed}: {it:?}"
+            );
+        }
         n_tuned += 1;
     }
     assert!(n_tuned > 10);
