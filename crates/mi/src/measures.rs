@@ -93,7 +93,9 @@ pub fn mutual_information(
         }
         Estimator::Neighbors(k) => {
             neighbors::check(k, x.n_rows(), weights)?;
-            let (x, y) = (neighbors::read(x, monitor)?, neighbors::read(y, monitor)?);
+            let (x, y) =
+                rayon::join(|| neighbors::read(x, monitor), || neighbors::read(y, monitor));
+            let (x, y) = (x?, y?);
             let [x, y] = [&x, &y].map(|side| side.iter().map(|(_, axis)| axis).collect::<Vec<_>>());
             Ok(neighbors::estimate(&x, &y, k, monitor)? / unit)
         }

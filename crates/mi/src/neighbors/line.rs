@@ -9,6 +9,8 @@ use crate::order::ordered;
 
 /// Searches that advance together, so that their loads overlap.
 const BATCH: usize = 8;
+/// Searches that share their first steps.
+const BLOCK: usize = 64;
 
 /// One axis, sorted.
 pub(crate) struct Line(Vec<f64>);
@@ -34,30 +36,46 @@ impl Line {
         monitor: &Monitor,
     ) -> Result<Vec<usize>> {
         let mut counts = vec![0; rows.len()];
-        let batches = counts.par_chunks_mut(BATCH).zip(rows.par_chunks(BATCH)).with_min_len(128);
-        batches.try_for_each(|(counts, rows)| {
-            let row = |lane: usize| rows[lane.min(rows.len() - 1)] as usize;
-            let balls: [_; BATCH] = std::array::from_fn(|at| (centres[row(at)], radii[row(at)]));
-            let starts = self.prefixes(|lane, x| balls[lane].0 - x >= balls[lane].1);
-            let ends = self.prefixes(|lane, x| x - balls[lane].0 < balls[lane].1);
-            (0..counts.len()).for_each(|at| counts[at] = ends[at].saturating_sub(starts[at]));
+        let blocks = counts.par_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK)).with_min_len(16);
+        blocks.try_for_each(|(counts, rows)| {
+            let ball = |at: usize| {
+                let row = rows[at.min(rows.len() - 1)] as usize;
+                (centres[row], radii[row])
+            };
+            let balls: [(f64, f64); BLOCK] = std::array::from_fn(ball);
+            let window = self.window(&balls);
+            for (counts, balls) in counts.chunks_mut(BATCH).zip(balls.as_chunks::<BATCH>().0) {
+                let starts = prefixes(window, |lane, x| balls[lane].0 - x >= balls[lane].1);
+                let ends = prefixes(window, |lane, x| x - balls[lane].0 < balls[lane].1);
+                (0..counts.len()).for_each(|at| counts[at] = ends[at].saturating_sub(starts[at]));
+            }
             monitor.check()
         })?;
         Ok(counts)
     }
 
-    /// For each lane, the number of leading values for which `holds`.
-    #[inline(always)]
-    fn prefixes(&self, holds: impl Fn(usize, f64) -> bool) -> [usize; BATCH] {
-        let (mut bases, mut size) = ([0; BATCH], self.0.len());
-        while size > 1 {
-            let half = size / 2;
-            for (lane, base) in bases.iter_mut().enumerate() {
-                *base =
-                    select_unpredictable(holds(lane, self.0[*base + half]), *base + half, *base);
-            }
-            size -= half;
+    /// A stretch of values that holds all those in any of `balls`.
+    fn window(&self, balls: &[(f64, f64)]) -> &[f64] {
+        let (mut low, mut high, mut reach) = (f64::MAX, f64::MIN, 0.0_f64);
+        for &(centre, radius) in balls {
+            (low, high, reach) = (low.min(centre), high.max(centre), reach.max(radius));
         }
-        std::array::from_fn(|lane| bases[lane] + usize::from(holds(lane, self.0[bases[lane]])))
+        let rest = &self.0[self.0.partition_point(|x| low - x >= reach)..];
+        &rest[..rest.partition_point(|x| x - high < reach)]
     }
+}
+
+/// For each lane, the number of leading `values` for which `holds`.
+#[inline(always)]
+fn prefixes(values: &[f64], holds: impl Fn(usize, f64) -> bool) -> [usize; BATCH] {
+    let (mut bases, mut size) = ([0; BATCH], values.len());
+    while size > 1 {
+        let half = size / 2;
+        for (lane, base) in bases.iter_mut().enumerate() {
+            *base = select_unpredictable(holds(lane, values[*base + half]), *base + half, *base);
+        }
+        size -= half;
+    }
+    let is_counted = |lane: usize| values.get(bases[lane]).is_some_and(|&x| holds(lane, x));
+    std::array::from_fn(|lane| bases[lane] + usize::from(is_counted(lane)))
 }

@@ -7,6 +7,8 @@
 mod line;
 mod tree;
 
+use std::borrow::Cow;
+
 use tabsight_base::random::mix;
 use tabsight_base::{Dense, DenseValues, Error, Monitor, Result, Screened, Table, text};
 
@@ -100,9 +102,9 @@ impl<'a> Side<'a> {
 }
 
 /// The mutual information in nats between `x` and `y`, neither of them empty.
-pub(crate) fn estimate(
-    x: &[&Variable],
-    y: &[&Variable],
+pub(crate) fn estimate<'a>(
+    x: &[&'a Variable],
+    y: &[&'a Variable],
     k: usize,
     monitor: &Monitor,
 ) -> Result<f64> {
@@ -136,20 +138,26 @@ pub(crate) fn estimate(
         };
         sort_by_keys(&mut rows, numbers.len() + sides.len(), key, monitor)?;
     }
-    let axis = |(index, (values, _)): (usize, &&(&[f64], &Line))| -> Vec<f64> {
+    let is_changed = has_repeats || rows.len() < n_rows;
+    let axis = |(index, &&(values, _)): (usize, &&(&'a [f64], &Line))| {
+        if !is_changed {
+            return Cow::Borrowed(values);
+        }
         let noise =
             |place: usize| mix(((index as u64) << 32) + place as u64) as f64 / u64::MAX as f64;
         let jitter = |place| if has_repeats { JITTER * noise(place) } else { 0.0 };
         rows.iter().enumerate().map(|(place, &row)| values[row] + jitter(place)).collect()
     };
-    let axes: Vec<Vec<f64>> = numbers.iter().enumerate().map(axis).collect();
+    let axes: Vec<Cow<'_, [f64]>> = numbers.iter().enumerate().map(axis).collect();
+    let axes: Vec<&[f64]> = axes.iter().map(AsRef::as_ref).collect();
     let labels_of = |codes: &Codes| rows.iter().map(|&row| codes.get(row)).collect::<Vec<u32>>();
     let strata = labels_of(&strata);
     let ranks: Vec<usize> = strata.iter().map(|&s| k.min(stratum_sizes[s as usize] - 1)).collect();
 
-    let joint = Tree::new(&axes, &strata, monitor)?;
+    let (joint, digamma) =
+        rayon::join(|| Tree::new(&axes, &strata, monitor), || digamma_table(rows.len()));
+    let joint = joint?;
     let radii = joint.neighbor_distances(&ranks, monitor)?;
-    let digamma = digamma_table(rows.len());
     let mean =
         |counts: &[usize]| counts.iter().map(|&c| digamma[c]).sum::<f64>() / rows.len() as f64;
     let mut information = digamma[rows.len()] + mean(&ranks);
@@ -162,7 +170,7 @@ pub(crate) fn estimate(
                 labels.iter().map(|&label| sizes[label as usize]).collect()
             }
             [axis] if side.labels.n_levels == 1 => {
-                let changed = (has_repeats || rows.len() < n_rows).then(|| Line::new(axis));
+                let changed = is_changed.then(|| Line::new(axis));
                 let line = changed.as_ref().unwrap_or(side.numbers[0].1);
                 line.count_within(axis, &radii, joint.rows(), monitor)?
             }

@@ -8,6 +8,8 @@ use rayon::prelude::*;
 use tabsight_base::simd::Level;
 use tabsight_base::{Monitor, Result};
 
+use crate::order::ordered;
+
 /// The points in a leaf, one to a lane.
 const LEAF: usize = 8;
 /// The distance between categories. Standardised numbers span less than 2·√n.
@@ -33,8 +35,8 @@ pub(super) struct Tree {
 
 impl Tree {
     /// Rows with different `labels` are never neighbours.
-    pub fn new(numbers: &[Vec<f64>], labels: &[u32], monitor: &Monitor) -> Result<Self> {
-        let mut axes: Vec<&[f64]> = numbers.iter().map(Vec::as_slice).collect();
+    pub fn new(numbers: &[&[f64]], labels: &[u32], monitor: &Monitor) -> Result<Self> {
+        let mut axes = numbers.to_vec();
         let mut split_keys = axes.clone();
         let (places, keys): (Vec<f64>, Vec<f64>);
         if labels.iter().any(|&label| label != labels[0]) {
@@ -44,7 +46,7 @@ impl Tree {
             axes.push(&places);
             split_keys.push(&keys);
         }
-        let mut order: Vec<(f64, u32)> = (0..labels.len() as u32).map(|row| (0.0, row)).collect();
+        let mut order: Vec<(i64, u32)> = (0..labels.len() as u32).map(|row| (0, row)).collect();
         arrange(&mut order, &split_keys, monitor)?;
         let rows: Vec<u32> = order.into_iter().map(|(_, row)| row).collect();
         let lanes = |leaf: &[u32], axis: &[f64]| -> Lanes {
@@ -246,7 +248,7 @@ fn to_points<S: Simd>(simd: S, points: &[Lanes], others: &[Lanes]) -> [f64x8<S>;
 }
 
 /// Orders the rows of one node: split on the axis where a few of them spread most, and so on down.
-fn arrange(order: &mut [(f64, u32)], axes: &[&[f64]], monitor: &Monitor) -> Result<()> {
+fn arrange(order: &mut [(i64, u32)], axes: &[&[f64]], monitor: &Monitor) -> Result<()> {
     let n_leaves = order.len().div_ceil(LEAF);
     if n_leaves < 2 {
         return Ok(());
@@ -258,9 +260,9 @@ fn arrange(order: &mut [(f64, u32)], axes: &[&[f64]], monitor: &Monitor) -> Resu
     };
     let widest = axes.iter().map(|&axis| (spread(axis), axis)).max_by(|a, b| a.0.total_cmp(&b.0));
     let axis = widest.map_or(axes[0], |(_, axis)| axis);
-    order.iter_mut().for_each(|(key, row)| *key = axis[*row as usize]);
+    order.iter_mut().for_each(|(key, row)| *key = ordered(axis[*row as usize].to_bits() as i64));
     let middle = n_leaves / 2 * LEAF;
-    order.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
+    order.select_nth_unstable_by_key(middle, |&(key, _)| key);
     let (left, right) = order.split_at_mut(middle);
     let descend = |half| arrange(half, axes, monitor);
     if n_leaves < TASK_LEAVES {
@@ -283,7 +285,7 @@ mod tests {
             points in prop::collection::vec(([-30..30, -30..30, -3..3], 0..2_u32), 2..150),
             k in 1..6_usize,
         ) {
-            let axis = |at: usize| points.iter().map(|(x, _)| f64::from(x[at])).collect();
+            let axis = |at: usize| Vec::from_iter(points.iter().map(|(x, _)| f64::from(x[at])));
             let labels: Vec<u32> = points.iter().map(|&(_, label)| label).collect();
             let distances = |(a, own): &([i32; 3], u32)| {
                 let gap = |b: &[i32; 3]| (0..3).map(|at| (a[at] - b[at]).abs()).max().unwrap();
@@ -297,7 +299,7 @@ mod tests {
             let nearer: Vec<usize> = all.iter().map(|d| d.partition_point(|&d| d < 20.0)).collect();
 
             let monitor = Monitor::default();
-            let mut tree = Tree::new(&[axis(0), axis(1), axis(2)], &labels, &monitor).unwrap();
+            let mut tree = Tree::new(&[&axis(0), &axis(1), &axis(2)], &labels, &monitor).unwrap();
             for (_, level) in tabsight_base::simd::levels() {
                 tree.level = level;
                 prop_assert_eq!(&tree.neighbor_distances(&ranks, &monitor).unwrap(), &radii);
