@@ -149,8 +149,9 @@ def test_other_rows_or_columns_are_refused(blobs):
     model = make_pipeline(StandardScaler(), AgglomerativeClustering(4)).fit(X)
     with pytest.raises(ValueError, match="333 rows that it was fitted to"):
         ts.smart(model, X[:100])
-    with pytest.raises(ValueError, match="in the same order"):
-        ts.smart(model, X[:, ::-1])
+    with pytest.raises(ValueError, match='no column "column_0"'):
+        ts.smart(model, X[:, 1:])
+    assert str(ts.smart(model, X[:, ::-1])) == str(ts.smart(model, X))
     with pytest.raises(ValueError, match="in this order"):
         ts.smart(model, X.reverse())
 

@@ -155,12 +155,14 @@ def on_new_rows(name, table):
         return lambda X: columns_of(selector.transform(X))["signal"]
     if name == "stand-in":
         return ts.ClusterPredictor.from_labels(label, table).predict
+    if name == "centres":
+        return ts.ClusterPredictor.from_centers({"signal": [0, 2**20]}, features()[:, :1]).predict
     if name == "classifier":
         return ts.SirusClassifier(n_trees=200).fit(table, label).predict_proba
     return ts.SirusRegressor(n_trees=200).fit(table, amount).predict
 
 
-@pytest.mark.parametrize("name", ["selector", "stand-in", "classifier", "regressor"])
+@pytest.mark.parametrize("name", ["selector", "stand-in", "centres", "classifier", "regressor"])
 def test_new_rows_are_matched_by_name_or_refused(name, frame):
     apply = on_new_rows(name, frame(features()))
     expected = apply(frame(features()))

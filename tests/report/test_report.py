@@ -85,7 +85,7 @@ def test_clusters_in_every_form(kind):
     rng = np.random.default_rng(0)
     labels = np.arange(200) % 2
     table = pl.DataFrame({"a": rng.random(200), "split": labels * 9 + rng.random(200), "y": labels})
-    inputs = table.select("a", "split")
+    inputs = table.select("split", "a")
     model = KMeans(2, random_state=0).fit(inputs)
     X, clusters = {
         "model": (table, model),

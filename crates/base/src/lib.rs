@@ -15,7 +15,7 @@ pub use dataset::Dataset;
 pub use error::{Error, Result, parse_choice};
 pub use monitor::{Monitor, Stage};
 pub use table::{
-    Categories, Column, Dense, DenseValues, Kind, Level, MISSING, NumberRange, Numbers, Screened,
-    Table,
+    Categories, Column, Contents, Dense, DenseValues, Kind, Level, MISSING, NumberRange, Numbers,
+    Screened, Table,
 };
 pub use target::{Target, Task};

@@ -148,6 +148,13 @@ fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Ve
     })
 }
 
+/// Refuses new rows whose columns hold something else than those of the `fitted` table.
+#[pyfunction]
+fn check_contents(table: TableArg<'_>, fitted: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
+    let (table, fitted) = (table.view()?, fitted.view()?);
+    runtime.run(|_| table.build()?.check_contents(&fitted.build()?.contents()))
+}
+
 /// How many rows each class gives to a sample of `size`.
 #[pyfunction]
 fn stratum_sizes(counts: Vec<usize>, size: usize, floor: usize) -> Vec<usize> {
@@ -156,6 +163,7 @@ fn stratum_sizes(counts: Vec<usize>, size: usize, floor: usize) -> Vec<usize> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(unknown_column, module)?)?;
+    module.add_function(wrap_pyfunction!(check_contents, module)?)?;
     module.add_function(wrap_pyfunction!(stratum_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(screen, module)?)
 }

@@ -68,9 +68,10 @@ class Centres(Assigner):
             table = read_table(data.source)
             return _core.ClusterEngine.quadratic(self.model, table, settings.soft, noise, runtime)
 
-        def predict(data: Data) -> NDArray[Any]:
+        def predict(new: Data) -> NDArray[Any]:
             runtime = Runtime(settings.n_jobs)
-            engine = engine_for(data, runtime)
+            _core.check_contents(read_table(new.source), read_table(data.source), runtime)
+            engine = engine_for(new, runtime)
             return engine.memberships(runtime) if settings.soft else engine.labels().astype(int)
 
         engine = engine_for(data, runtime)

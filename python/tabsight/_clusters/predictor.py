@@ -126,6 +126,7 @@ class ClusterPredictor:
         inputs = _inputs_of(model, header, labels if _is_name(labels) else None)
         self._unexplained = [name for name in excluded if name in inputs]
         self._read(X, labels, [n for n in excluded if n not in inputs], sample_rows, runtime)
+        self._keep_fitted_columns(model)
         self._assigner = function or self._stand_in(model)
         self.soft = self._settings.soft
         self._bound = self._assigner.bind(self._data, self._settings, runtime)
@@ -328,6 +329,17 @@ class ClusterPredictor:
             self._given = self._given[0], self._given[1][kept]
             self._rows = kept if self._rows is None else self._rows[kept]
 
+    def _keep_fitted_columns(self, model: Any) -> None:
+        """Give a model that knows its columns by name those, in its own order."""
+        source, fitted = self._data.source, list(getattr(model, "feature_names_in_", ()))
+        if not (fitted and source.has_names and all(name in source for name in fitted)):
+            return
+        if n_others := len(source.labels) - len(fitted):
+            noun = "column" if n_others == 1 else "columns"
+            self.notes.append(f"Left out {n_others:,} {noun} that the model was not fitted to.")
+        self._data = self._data.select(source.positions(fitted))
+        self._settings.categorical = [c for c in self._settings.categorical if c in fitted]
+
     def _stand_in(self, model: Any) -> Assigner:
         assert self._given is not None
         codebook, codes = self._given
@@ -362,13 +374,8 @@ class ClusterPredictor:
         names, fitted = list(self._data.names), getattr(first_step, "feature_names_in_", None)
         if hasattr(first_step, "transformers_"):
             return
-        if fitted is not None and self._data.source.has_names and list(fitted) != names:
+        if fitted is not None and self._data.source.has_names:
             self._data.source.positions(fitted)
-            raise ValueError(
-                "X must have the columns that the model was fitted to, in the same order: "
-                + ", ".join(map(repr, fitted[:10]))
-                + (", ..." if len(fitted) > 10 else "")
-            )
         if getattr(first_step, "n_features_in_", len(names)) != len(names):
             raise ValueError(
                 f"the model was fitted to {first_step.n_features_in_} columns, but X has "

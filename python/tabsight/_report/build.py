@@ -13,8 +13,7 @@ from tabsight._ranking import rank_features
 from tabsight._report.related import related_columns
 from tabsight._report.result import Report
 from tabsight._runtime import Progress
-from tabsight._table import SAMPLE_ROWS, is_lazy, open_table
-from tabsight._table.lazy import empty_like
+from tabsight._table import SAMPLE_ROWS
 
 T = TypeVar("T")
 
@@ -76,7 +75,6 @@ def report(
     _options.choice("task", task, ("auto", "classification", "regression"))
     sample_rows = _options.integer("sample_rows", sample_rows)
     running = {"random_state": _options.seed(random_state), "n_jobs": n_jobs, "progress": progress}
-    labels = open_table(empty_like(X) if is_lazy(X) else X).labels
     excluded = _options.names(exclude)
     reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(clusters)]}
 
@@ -87,7 +85,7 @@ def report(
         result.related = related_columns(X, reading | {"sample_rows": sample_rows}, running)
     if clusters is not None:
         reading["exclude"] = [*excluded, *_as_name(y)]
-        _analyse_clusters(result, X, labels, clusters, reading, running, sample_rows)
+        _analyse_clusters(result, X, clusters, reading, running, sample_rows)
     return result
 
 
@@ -116,7 +114,6 @@ def _analyse_target(
 def _analyse_clusters(
     result: Report,
     X: Any,
-    columns: list[Hashable],
     clusters: Any,
     reading: dict[str, Any],
     running: dict[str, Any],
@@ -125,12 +122,8 @@ def _analyse_clusters(
     options: dict[str, Any] = reading | running | {"sample_rows": sample_rows}
     predictor: ClusterPredictor | None
     if isinstance(clusters, ClusterPredictor) or _is_model(clusters):
-        predictor = clusters
-        if not isinstance(clusters, ClusterPredictor):
-            # A model that knows its columns gets those, whatever the other analyses leave out.
-            if (own := getattr(clusters, "feature_names_in_", None)) is not None:
-                options["exclude"] = [name for name in columns if name not in set(own)]
-            predictor = ClusterPredictor(clusters, X, **options)
+        is_bound = isinstance(clusters, ClusterPredictor)
+        predictor = clusters if is_bound else ClusterPredictor(clusters, X, **options)
         assert predictor is not None
         table, source = predictor._data.table, predictor._data.source
         known: dict[str, Any] = {

@@ -2,6 +2,7 @@
 
 mod categories;
 mod column;
+mod contents;
 mod dense;
 mod numbers;
 mod screen;
@@ -14,6 +15,7 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 pub use categories::{Categories, Level, MISSING};
 use column::Values;
 pub use column::{Column, Kind};
+pub use contents::Contents;
 pub use dense::{Dense, DenseValues};
 pub use numbers::{NumberRange, Numbers};
 pub use screen::Screened;

@@ -12,7 +12,7 @@ use rand::seq::SliceRandom;
 pub use space::Distance;
 use space::Space;
 use tabsight_base::distance::{NO_ROW, Points};
-use tabsight_base::{Error, Monitor, Result, Table, random, text};
+use tabsight_base::{Contents, Error, Monitor, Result, Table, random, text};
 
 use crate::predictor::Coding;
 use crate::{Assignment, Predictor, Scaling};
@@ -44,6 +44,7 @@ pub struct StandIn {
     fidelity: Fidelity,
     notes: Vec<String>,
     names: Vec<String>,
+    contents: Vec<Option<Contents>>,
     coding: Coding,
 }
 
@@ -112,6 +113,7 @@ impl StandIn {
         fidelity.check()?;
         Ok(Self {
             coding: space.coding(table),
+            contents: table.contents(),
             names: table.columns().iter().map(|column| column.name().to_owned()).collect(),
             assignment: Assignment::new(labels, given.sizes().len(), given.noise())?,
             space,
@@ -163,10 +165,7 @@ impl StandIn {
         monitor: &Monitor,
     ) -> Result<Vec<u32>> {
         table.check_not_empty()?;
-        if table.n_columns() != self.names.len() {
-            let (found, fitted) = (table.n_columns(), self.names.len());
-            return Err(Error::data(format!("expected {fitted} columns, found {found}")));
-        }
+        table.check_contents(&self.contents)?;
         let queries = self.space.points(table, monitor)?;
         let Some(origins) = origins else {
             return self.references.label(&queries, &vec![NO_ROW; table.n_rows()], monitor);
