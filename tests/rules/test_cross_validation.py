@@ -50,7 +50,8 @@ def test_the_best_estimator_is_the_fit_at_the_chosen_p0(tuned, mixed):
 @pytest.mark.parametrize("n_classes", [None, 2, 3])
 def test_error_is_that_of_the_pooled_predictions(n_classes):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(300, 3))
+    # No held-out value lies between two training values, where thresholds are rounded.
+    X = rng.integers(-3, 4, size=(300, 3))
     y = X[:, 0] + X[:, 1] + rng.normal(size=300)
     y = y if n_classes is None else np.digitize(y, [-0.5, 1][: n_classes - 1])
     # Every tree is the same, so separate fits see the forests that sirus_cv sees.

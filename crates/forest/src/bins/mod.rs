@@ -34,6 +34,8 @@ pub(crate) enum Scale {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cut {
     pub threshold: f64,
+    /// The first value above the cut, or the user's own cut.
+    pub unrounded: f64,
     pub origin: Origin,
 }
 
@@ -72,6 +74,15 @@ impl Binned {
             }
         };
         Ok(Self { index, name: name.to_owned(), kind, codes, has_missing: n_missing > 0, scale })
+    }
+
+    /// Moves each threshold up to the next value. Which side a held-out row between two values
+    /// falls on then ignores the column's units, as a round number would not.
+    pub fn without_rounding(mut self) -> Self {
+        if let Scale::Numeric(cuts) = &mut self.scale {
+            cuts.iter_mut().for_each(|cut| cut.threshold = cut.unrounded);
+        }
+        self
     }
 
     /// The number of bins of values that are present.

@@ -44,7 +44,7 @@ pub(super) fn cuts(
         if n_below > n_passed && n_below < sorted.values.len() {
             let (below, above) = (sorted.values[n_below - 1], sorted.values[n_below]);
             let threshold = given.map_or_else(|| short_threshold(below, above, cut, kind), |_| cut);
-            cuts.push(Cut { threshold, origin });
+            cuts.push(Cut { threshold, unrounded: given.map_or(above, |_| cut), origin });
             n_passed = n_below;
         }
     }

@@ -169,7 +169,7 @@ fn fit_fold(
         let numbers = if column.categories().is_none() { column.to_vec() } else { Vec::new() };
         let numeric = DenseValues::Numeric(&numbers, NumberRange::of(&numbers));
         let values = column.categories().map_or(numeric, DenseValues::Categorical);
-        Binned::new(index, column, values, &outcome, options)
+        Binned::new(index, column, values, &outcome, options).map(Binned::without_rounding)
     });
     let mut columns: Vec<Binned> = columns.collect::<Result<_>>()?;
     columns.retain(Binned::can_split);
