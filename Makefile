@@ -53,7 +53,7 @@ dist: .venv/.release
 	$(BIN)/maturin build --release --locked --zig --compatibility manylinux2014 --out dist
 
 crates:
-	cargo package --workspace --exclude tabsight-bindings --exclude tabsight-rust-docs
+	cargo package $(addprefix -p tabsight-,base mi complexity forest cluster-explain)
 
 .venv/.base:
 	$(PYTHON) -m venv .venv

@@ -112,7 +112,7 @@ def describe(*, peer: bool) -> Call:
 
 WORKLOADS = [
     Workload(
-        "clusters.smart.kmeans",
+        "clusters/smart-kmeans",
         "SMART, k-means with 8 clusters, 100,000 × 20",
         partial(smart, "kmeans"),
         Peer("permutation_importance", partial(permutation_importance, "kmeans")),
@@ -120,7 +120,7 @@ WORKLOADS = [
         goal=20,
     ),
     Workload(
-        "clusters.smart.mixture",
+        "clusters/smart-mixture",
         "SMART, full-covariance Gaussian mixture, 100,000 × 20",
         partial(smart, "mixture"),
         Peer("permutation_importance", partial(permutation_importance, "mixture")),
@@ -128,7 +128,7 @@ WORKLOADS = [
         goal=100,
     ),
     Workload(
-        "clusters.idea.mixture",
+        "clusters/idea-mixture",
         "IDEA, that mixture, 20 grid points",
         idea,
         Peer("a loop over predict_proba", loop_over_predict_proba),
@@ -137,7 +137,7 @@ WORKLOADS = [
     ),
     *(
         Workload(
-            f"clusters.own.smart.{kind}",
+            f"clusters/own-smart-{kind}",
             f"SMART with a user's predict ({name}), 100,000 × 20",
             partial(smart, kind, own_predict=True),
             Peer("the bare predict calls", partial(bare_calls, kind, "predict", 20 * N_REPEATS)),
@@ -147,7 +147,7 @@ WORKLOADS = [
         for kind, name in [("kmeans", "k-means"), ("mixture", "that mixture")]
     ),
     Workload(
-        "clusters.own.idea.mixture",
+        "clusters/own-idea-mixture",
         "IDEA with a user's predict (that mixture), 20 grid points",
         partial(idea, own_predict=True),
         Peer("the bare predict calls", partial(bare_calls, "mixture", "predict_proba", GRID_SIZE)),
@@ -155,7 +155,7 @@ WORKLOADS = [
         goal=1 / 1.05,
     ),
     Workload(
-        "clusters.own.smart.pipeline",
+        "clusters/own-smart-pipeline",
         "SMART with a user's predict (a pipeline on a frame with text), 100,000 × 20",
         partial(pipeline_on_text, bare=False),
         Peer("the bare predict calls", partial(pipeline_on_text, bare=True)),
@@ -163,14 +163,14 @@ WORKLOADS = [
         goal=1 / 1.05,
     ),
     Workload(
-        "clusters.stand_in",
+        "clusters/stand-in",
         "SMART through the stand-in, 10,000 × 20",
         partial(stand_in, peer=False),
         Peer("permutation_importance of a nearest neighbour", partial(stand_in, peer=True)),
         floor=1,
     ),
     Workload(
-        "clusters.describe",
+        "clusters/describe",
         "rules for 8 clusters, 100,000 × 20",
         partial(describe, peer=False),
         Peer("a tree of depth 2 for each cluster", partial(describe, peer=True)),

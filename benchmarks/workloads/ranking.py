@@ -4,15 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 import tabsight as ts
 from benchmarks import inputs
 from benchmarks.r import in_r
 from benchmarks.workload import Peer, Prepare, Workload
 
-TALL, MEDIUM, WIDE = (100_000, 200), (100_000, 100), (500, 20_000)
+TALL, WIDE = (100_000, 200), (500, 20_000)
 
 
 def ranking(shape: tuple[int, int], **options: Any) -> Prepare:
@@ -59,28 +56,6 @@ def auto_bins(key: str, shape: tuple[int, int]) -> Workload:
     return Workload(f"ranking/{key}", title, ranking(shape, k=50), peer, floor=1 / 2.5)
 
 
-def variant(key: str, title: str, change: Callable[[Any, Any], dict[str, Any]]) -> Workload:
-    """The default call with some arguments changed, beside the same on clean numbers."""
-
-    def prepare() -> Callable[[], object]:
-        X, y = inputs.classification(*MEDIUM)
-        return partial(ts.rank_features, **{"X": X, "y": y, **change(X, y)})
-
-    return Workload(f"ranking/untidy/{key}", f"{title}, 100,000 × 100", prepare, CLEAN, 1 / 3)
-
-
-def draws(shape: Any) -> Any:
-    return np.random.default_rng(0).random(shape)
-
-
-def as_levels(X: Any, count: int) -> Any:
-    names = pl.Series([f"level {code}" for code in range(count)], dtype=pl.Categorical)
-    codes = X.argsort(axis=0).argsort(axis=0) * count // len(X)
-    return pl.DataFrame({f"x{j}": names.gather(column) for j, column in enumerate(codes.T)})
-
-
-CLEAN = Peer("clean numbers", ranking(MEDIUM))
-
 WORKLOADS = [
     against_praznik("peng-tall", "peng", "MRMR", TALL, floor=5, goal=10),
     against_praznik("peng-wide", "peng", "MRMR", WIDE, floor=5, goal=10),
@@ -104,14 +79,4 @@ WORKLOADS = [
     ),
     auto_bins("auto-bins-tall", TALL),
     auto_bins("auto-bins-wide", WIDE),
-    variant("float32", "float32", lambda X, y: {"X": X.astype(np.float32)}),
-    variant("gaps", "10% missing", lambda X, y: {"X": np.where(draws(X.shape) < 0.1, np.nan, X)}),
-    variant("ties", "heavy ties", lambda X, y: {"X": (3 * X).round()}),
-    variant("8-levels", "8 levels a column", lambda X, y: {"X": as_levels(X, 8)}),
-    variant("200-levels", "200 levels a column", lambda X, y: {"X": as_levels(X, 200)}),
-    variant("weights", "weights", lambda X, y: {"sample_weight": draws(len(y))}),
-    variant("rare", "a 0.5% outcome", lambda X, y: {"y": y * (draws(len(y)) < 0.01)}),
-    variant("100-classes", "100 classes", lambda X, y: {"y": X.sum(1).argsort().argsort() // 1000}),
-    variant("backward", "backward search", lambda X, y: {"direction": "backward"}),
-    variant("k-auto", 'k="auto"', lambda X, y: {"k": "auto"}),
 ]

@@ -51,10 +51,13 @@ pub struct Column<'a> {
     pub(super) values: Values<'a>,
 }
 
+/// Positions of rows, shared between the columns of a table.
+pub(super) type Selection = Arc<[usize]>;
+
 #[derive(Clone, Debug)]
 pub(super) enum Values<'a> {
     /// The numbers, and which of them are the column's rows if not all.
-    Numeric(Numbers<'a>, Option<Arc<[usize]>>),
+    Numeric(Numbers<'a>, Option<Selection>),
     Categorical(Categories),
 }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::column::Values;
-use super::{Categories, Column, NumberRange, Table};
+use super::{Categories, Column, Kind, NumberRange, Table};
 use crate::{Error, Monitor, Result};
 
 /// Neighbouring columns gathered together: one cache line of a row-major `f64` array.
@@ -134,8 +134,20 @@ fn finite<'a>(column: &Column<'_>, numbers: &'a [f64]) -> Result<DenseValues<'a>
         "holds infinity; replace it with a number or a missing value"
     } else if range.max - range.min == f64::INFINITY {
         "spans more than a 64-bit float can hold; rescale it"
+    } else if loses_integers(column, range) {
+        "holds integers too large and too close together for 64-bit floats to tell apart; \
+         subtract its minimum, or name it in `categorical`"
     } else {
         return Ok(DenseValues::Numeric(numbers, range));
     };
     Err(Error::column(column.name(), problem))
+}
+
+/// Whether rounding to `f64` blurs a column of integers by more than a millionth of its range.
+fn loses_integers(column: &Column<'_>, NumberRange { min, max, .. }: NumberRange) -> bool {
+    let largest = min.abs().max(max.abs());
+    let is_coarse = min <= max && largest >= 2f64.powi(53) && max - min < largest * 2e-10;
+    let is_exactly_constant =
+        || matches!(&column.values, Values::Numeric(numbers, _) if numbers.is_one_integer());
+    column.kind() == Kind::Integer && is_coarse && !is_exactly_constant()
 }

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
 pub use categories::{Categories, Level, MISSING};
-use column::Values;
 pub use column::{Column, Kind};
+use column::{Selection, Values};
 pub use contents::Contents;
 pub use dense::{Dense, DenseValues};
 pub use numbers::{NumberRange, Numbers};
@@ -96,9 +96,9 @@ impl<'a> Table<'a> {
     /// out of range.
     pub fn take_rows(&self, rows: &[usize]) -> Self {
         assert!(rows.iter().all(|&row| row < self.n_rows), "row out of range");
-        let direct: Arc<[usize]> = rows.into();
+        let direct: Selection = rows.into();
         // Columns that shared a selection of rows share the new one too.
-        let mut composed: Option<(&Arc<[usize]>, Arc<[usize]>)> = None;
+        let mut composed: Option<(&Selection, Selection)> = None;
         let mut columns = Vec::with_capacity(self.columns.len());
         for column in &self.columns {
             let values = match &column.values {

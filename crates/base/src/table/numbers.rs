@@ -97,6 +97,13 @@ impl Numbers<'_> {
         }
     }
 
+    /// Whether these are 64-bit integers that are all equal before any rounding.
+    pub(super) fn is_one_integer(&self) -> bool {
+        let Storage::I64(source) = &self.0 else { return false };
+        let view = source.view();
+        view.iter().all(|value| Some(value) == view.first())
+    }
+
     pub(super) fn as_slice(&self) -> Option<&[f64]> {
         match &self.0 {
             Storage::F64(source) => source.view().to_slice(),

@@ -87,6 +87,14 @@ fn malformed_tables_are_refused() {
 }
 
 #[test]
+fn integers_that_floats_would_merge_are_refused() {
+    let near = |step: i64| Column::numeric("a", vec![1 << 60, (1 << 60) + step]);
+    assert!(message(screen(near(1))).contains("subtract its minimum"));
+    assert_eq!(screen(near(0)).unwrap().0, Screened::Constant);
+    assert_eq!(screen(near(1 << 40)).unwrap().0, Screened::Usable(()));
+}
+
+#[test]
 fn an_unknown_name_gets_the_likely_cause() {
     let hint = |known: &[&str]| Error::unknown_column("age", known.iter().copied()).to_string();
     assert!(hint(&["sex", "Aeg"]).contains("did you mean \"Aeg\""));
