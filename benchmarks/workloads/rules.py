@@ -1,4 +1,4 @@
-"""SIRUS against ranger, which R's sirus wraps, and untidy tables against clean ones."""
+"""SIRUS against ranger, which R's sirus wraps."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -24,8 +24,8 @@ def estimator(task: str, **options: Any) -> Any:
     return (ts.SirusClassifier if task == "classes" else ts.SirusRegressor)(**options)
 
 
-def fit(task: str, n_rows: int, n_columns: int = N_COLUMNS, **options: Any) -> Callable[[], object]:
-    return partial(estimator(task, **options).fit, *TASKS[task](n_rows, n_columns))
+def fit(task: str, n_rows: int, **options: Any) -> Callable[[], object]:
+    return partial(estimator(task, **options).fit, *TASKS[task](n_rows, N_COLUMNS))
 
 
 def cross_validate(task: str) -> Callable[[], object]:
@@ -46,7 +46,7 @@ def against_ranger(
     task: str, n_rows: int, n_trees: int, floor: float, goal: float, depth: int = 2
 ) -> Workload:
     return Workload(
-        f"rules.{task}.{n_rows}" + ("" if depth == 2 else f".depth{depth}"),
+        f"rules/{task}-{n_rows}" + ("" if depth == 2 else f"-depth{depth}"),
         f"SIRUS, {task}, {n_trees:,} trees of depth {depth}, {n_rows:,} × {N_COLUMNS}",
         partial(fit, task, n_rows, n_trees=n_trees, max_depth=depth),
         Peer("ranger", ranger(task, n_rows, n_trees, depth)),
@@ -76,47 +76,6 @@ def fitted_for_prediction() -> tuple[Any, Any]:
     return estimator("values", n_trees=1000).fit(X[:10_000], y[:10_000]), X
 
 
-def untidy(shape: str, n_rows: int = 20_000) -> Callable[[], object]:
-    X, y = inputs.classification(n_rows, N_COLUMNS)
-    rng, weights, options = np.random.default_rng(0), None, {}
-    table: Any = X
-    match shape:
-        case "gaps":
-            table = np.where(rng.random(X.shape) < 0.1, np.nan, X)
-        case "ties":
-            table = np.where(rng.random(X.shape) < 0.95, 0.0, X)
-        case "float32":
-            table = X.astype(np.float32)
-        case "text" | "levels":
-            n_levels = 8 if shape == "text" else 200
-            codes = X.argsort(axis=0).argsort(axis=0) * n_levels // n_rows
-            table = pl.DataFrame(codes).select(("level " + pl.all().cast(pl.String)).name.keep())
-        case "weights":
-            weights = rng.lognormal(size=n_rows)
-        case "rare":
-            y = y * (rng.random(n_rows) < 0.01)
-        case "10classes":
-            y = (X[:, :4].sum(axis=1).argsort().argsort() * 10) // n_rows
-        case "without_replacement":
-            options = {"replace": False}
-    return partial(estimator("classes", n_trees=5000, **options).fit, table, y, weights)
-
-
-CLEAN = Peer("clean numbers", partial(untidy, "clean"))
-SHAPES = [
-    "gaps",
-    "ties",
-    "float32",
-    "text",
-    "levels",
-    "weights",
-    "rare",
-    "10classes",
-    "without_replacement",
-]
-# As many cells as the clean table.
-WIDE = partial(fit, "classes", 200, 2000, n_trees=5000)
-
 WORKLOADS = [
     against_ranger("classes", 1000, 10_000, 12, 25),
     *(against_ranger(task, 10_000, 10_000, 15, 40) for task in TASKS),
@@ -124,7 +83,7 @@ WORKLOADS = [
     *(against_ranger(task, 10_000, 10_000, 15, 40, depth=3) for task in TASKS),
     *(
         Workload(
-            f"rules.cv.{task}",
+            f"rules/cv-{task}",
             f"sirus_cv, {task}, 10,000 trees, 1,000 × {N_COLUMNS}",
             partial(cross_validate, task),
             Peer("100 ranger fits", ranger(task, 1000, 10_000), scale=100),
@@ -135,7 +94,7 @@ WORKLOADS = [
     ),
     *(
         Workload(
-            f"rules.predict.{library}",
+            f"rules/predict-{library}",
             f"predicting 1,000,000 rows from {library}",
             partial(predict, library),
             Peer("one pass over the columns", partial(one_pass, library)),
@@ -144,9 +103,4 @@ WORKLOADS = [
         )
         for library in ("numpy", "polars")
     ),
-    *(
-        Workload(f"rules.untidy.{shape}", f"SIRUS, {shape}", partial(untidy, shape), CLEAN, 1 / 3)
-        for shape in SHAPES
-    ),
-    Workload("rules.untidy.wide", "SIRUS, 200 × 2,000", WIDE, CLEAN, 1 / 3),
 ]
