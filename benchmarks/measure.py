@@ -24,7 +24,8 @@ class Measurement(NamedTuple):
 def best_time(call: Callable[[], object], budget: float = 2.0) -> float:
     """Return the shortest of as many runs as start within `budget` seconds."""
     times: list[float] = []
-    while len(times) < MAX_REPEATS and sum(times) < budget:
+    # The first run of a quick call may be mostly imports.
+    while len(times) < MAX_REPEATS and sum(times) < (budget if len(times) > 1 else max(budget, 2)):
         start = time.perf_counter()
         result = call()
         if isinstance(result, Seconds):

@@ -7,7 +7,17 @@ import tabsight as ts
 
 
 def test_import_leaves_slow_libraries_alone():
-    slow = ["dask", "jinja2", "matplotlib", "pandas", "pyarrow", "scipy", "sklearn", "tqdm"]
+    slow = [
+        "dask",
+        "jinja2",
+        "matplotlib",
+        "narwhals",
+        "pandas",
+        "pyarrow",
+        "scipy",
+        "sklearn",
+        "tqdm",
+    ]
     script = f"import sys, tabsight; print([name for name in {slow} if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 

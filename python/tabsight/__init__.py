@@ -19,11 +19,14 @@ from tabsight._clusters import (
     idea,
     smart,
 )
+from tabsight._complexity import (
+    Complexity,
+    InstanceHardness,
+    complexity,
+    instance_hardness,
+    summarize,
+)
 from tabsight._core import __version__
-from tabsight._report import RelatedColumns, Report, report
-from tabsight._runtime import TableWarning
-
-# Which columns matter
 from tabsight._ranking import (
     Discretization,
     Ranking,
@@ -34,98 +37,72 @@ from tabsight._ranking import (
     mutual_information_matrix,
     rank_features,
 )
+from tabsight._runtime import TableWarning
 
 if TYPE_CHECKING:
     from tabsight._ranking.selector import MutualInfoSelector
-
-# How hard is it
-from tabsight._complexity import (
-    Complexity,
-    InstanceHardness,
-    complexity,
-    instance_hardness,
-    summarize,
-)
-
-# Which rules predict it
-if TYPE_CHECKING:
+    from tabsight._report import RelatedColumns, Report, report
     from tabsight._rules.cross_validation import SirusCV, sirus_cv
     from tabsight._rules.estimators import SirusClassifier, SirusRegressor
     from tabsight._rules.rules import Condition, Rule, Rules
     from tabsight._rules.saved import load_rules
-
-# What makes these clusters
-
-# Names that need scikit-learn, which is slow to import, and the modules that hold them.
-_ON_FIRST_USE: dict[str, str] = {
-    # Which columns matter
-    "MutualInfoSelector": "tabsight._ranking.selector",
-    #
-    # Which rules predict it
-    "Condition": "tabsight._rules.rules",
-    "Rule": "tabsight._rules.rules",
-    "Rules": "tabsight._rules.rules",
-    "SirusCV": "tabsight._rules.cross_validation",
-    "SirusClassifier": "tabsight._rules.estimators",
-    "SirusRegressor": "tabsight._rules.estimators",
-    "load_rules": "tabsight._rules.saved",
-    "sirus_cv": "tabsight._rules.cross_validation",
-}
-
-if not TYPE_CHECKING:
+else:
+    # These modules need libraries that are slow to import, so they load on first use.
+    _ON_FIRST_USE = {
+        "_ranking.selector": ["MutualInfoSelector"],
+        "_report": ["RelatedColumns", "Report", "report"],
+        "_rules.cross_validation": ["SirusCV", "sirus_cv"],
+        "_rules.estimators": ["SirusClassifier", "SirusRegressor"],
+        "_rules.rules": ["Condition", "Rule", "Rules"],
+        "_rules.saved": ["load_rules"],
+    }
 
     def __getattr__(name: str) -> object:
-        if name not in _ON_FIRST_USE:
-            raise AttributeError(f"module 'tabsight' has no attribute {name!r}")
-        return getattr(import_module(_ON_FIRST_USE[name]), name)
+        for module, names in _ON_FIRST_USE.items():
+            if name in names:
+                return getattr(import_module(f"tabsight.{module}"), name)
+        raise AttributeError(f"module 'tabsight' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return list(__all__)
 
 
 __all__ = [
-    "RelatedColumns",
-    "Report",
-    "TableWarning",
-    "__version__",
-    "datasets",
-    "report",
-    # Which columns matter
+    "ClusterPredictor",
+    "ClusterRules",
+    "Complexity",
+    "Condition",
     "Discretization",
+    "Idea",
+    "InstanceHardness",
     "MutualInfoSelector",
     "Ranking",
-    "discretize",
-    "entropy",
-    "entropy_from_counts",
-    "mutual_information",
-    "mutual_information_matrix",
-    "rank_features",
-    #
-    # How hard is it
-    "Complexity",
-    "InstanceHardness",
-    "complexity",
-    "instance_hardness",
-    "summarize",
-    #
-    # Which rules predict it
-    "Condition",
+    "RelatedColumns",
+    "Report",
     "Rule",
     "Rules",
     "SirusCV",
     "SirusClassifier",
     "SirusRegressor",
-    "load_rules",
-    "sirus_cv",
-    #
-    # What makes these clusters
-    "ClusterPredictor",
-    "ClusterRules",
-    "Idea",
     "Smart",
+    "TableWarning",
+    "__version__",
     "cluster_confusion",
     "cluster_scores",
+    "complexity",
+    "datasets",
     "describe_clusters",
+    "discretize",
+    "entropy",
+    "entropy_from_counts",
     "idea",
+    "instance_hardness",
+    "load_rules",
+    "mutual_information",
+    "mutual_information_matrix",
+    "rank_features",
+    "report",
+    "sirus_cv",
     "smart",
+    "summarize",
 ]

@@ -119,6 +119,14 @@ def test_arrays_are_borrowed():
     assert all(np.shares_memory(block.values, array) for block in table.blocks)
 
 
+@pytest.mark.parametrize("layout", ["one block", "a block per column"])
+def test_tall_pandas_frames_are_borrowed(layout):
+    pd = pytest.importorskip("pandas")
+    array = np.random.default_rng(0).random((TALL_ROWS, 6))
+    data = pd.DataFrame(array if layout == "one block" else dict(enumerate(array.T)), copy=False)
+    assert all(np.shares_memory(block.values, array) for block in read_table(data).blocks)
+
+
 def test_declared_codes_are_exact(frame):
     table = read_table(
         frame({"code": [2**60, 2**60 + 1, 7], "gappy": [3, None, 4]}), categorical=["code", "gappy"]

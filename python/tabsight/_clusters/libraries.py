@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
-from narwhals.stable.v2 import dependencies
 from numpy.typing import NDArray
 
 from tabsight._table import make_frame, open_table
 from tabsight._table.from_numpy import as_array
+from tabsight._table.optional import is_instance
 
 Positions: TypeAlias = NDArray[np.integer[Any]]
 
@@ -212,9 +212,9 @@ class Data:
             # The columns of an array keep their numbers when others are left out.
             self.source.labels = list(names)
         self.library: Library
-        if dependencies.is_pandas_dataframe(table):
+        if is_instance(table, "pandas", "DataFrame"):
             self.library = Pandas()
-        elif dependencies.is_pyarrow_table(table):
+        elif is_instance(table, "pyarrow", "Table"):
             self.library = Arrow()
         elif self.source.has_names:
             self.library, table = Polars(), pl.DataFrame(table)

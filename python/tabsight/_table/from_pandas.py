@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tabsight._table import values
 from tabsight._table.buffers import Block, Factor, Kind
@@ -28,12 +29,21 @@ class PandasSource(Source):
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
         for dtype, group in group_by_type(columns, self._frame.dtypes.tolist()).items():
             is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
-            if is_plain and self.n_rows < TALL_ROWS and len(group) > 2:
-                is_run = group == list(range(group[0], group[-1] + 1))
-                part = self._frame.iloc[:, slice(group[0], group[-1] + 1) if is_run else group]
-                yield values.number_block(group, part.to_numpy())
+            if is_plain and len(group) > 2 and (block := self._as_block(group)) is not None:
+                yield values.number_block(group, block)
             else:
                 yield from (self._convert_series(c, self._frame.iloc[:, c]) for c in group)
+
+    def _as_block(self, columns: list[int]) -> NDArray[Any] | None:
+        """Columns of one type as one array, unless that would copy those of a tall frame."""
+        is_short, span = self.n_rows < TALL_ROWS, slice(columns[0], columns[-1] + 1)
+        if columns != list(range(span.start, span.stop)):
+            return self._frame.iloc[:, columns].to_numpy() if is_short else None
+        if not is_short:
+            head = self._frame.iloc[:1, span]
+            if not np.may_share_memory(head.to_numpy(), head.to_numpy()):
+                return None
+        return self._frame.iloc[:, span].to_numpy()
 
     def _convert_series(self, column: int, series: pd.Series[Any]) -> Block | Factor:
         dtype: Any = series.dtype

@@ -12,6 +12,8 @@ from tabsight._table import values
 from tabsight._table.buffers import MISSING, Block, Factor, Kind
 from tabsight._table.source import TALL_ROWS, Source, group_by_type
 
+_TEXT = (pl.String, pl.Categorical)
+
 
 class PolarsSource(Source):
     """A Polars frame."""
@@ -26,11 +28,11 @@ class PolarsSource(Source):
         return self._frame.to_series(column).alias("")
 
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
-        if self.n_rows >= TALL_ROWS:
-            yield from map(self._convert_column, columns)
-            return
         for dtype, group in group_by_type(columns, self._frame.dtypes).items():
-            if dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32) and len(group) > 2:
+            is_plain = dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32)
+            if dtype in _TEXT:
+                yield from self._encode_text(group)
+            elif is_plain and self.n_rows < TALL_ROWS and len(group) > 2:
                 is_whole = group == list(range(len(self.labels)))
                 part = self._frame if is_whole else self._frame[:, group]
                 yield values.number_block(group, part.to_numpy(), _number_kind(dtype))
@@ -60,13 +62,25 @@ class PolarsSource(Source):
             raise values.unsupported(self.labels[column], dtype)
         if dtype == pl.Boolean:
             return Factor(column, _codes(series), [False, True])
-        if dtype in (pl.String, pl.Categorical, pl.Null):
-            levels = series.unique().drop_nulls().cast(pl.String)
-            series = series.cast(pl.Enum(levels))
-        if isinstance(series.dtype, pl.Enum):
-            return Factor(column, _codes(series.to_physical()), series.dtype.categories.to_list())
+        if dtype in _TEXT:
+            return next(self._encode_text([column]))
+        if dtype == pl.Null:
+            return Factor(column, _codes(series), [])
+        if isinstance(dtype, pl.Enum):
+            return Factor(column, _codes(series.to_physical()), dtype.categories.to_list())
         codes = _codes(series.rank("dense") - 1)
         return values.make_factor(column, codes, series.unique().drop_nulls().sort().to_list())
+
+    def _encode_text(self, columns: list[int]) -> Iterator[Factor]:
+        """Encode many columns in two queries, which Polars runs in parallel."""
+        text = pl.DataFrame({str(column): self._series(column) for column in columns})
+        found = text.select(pl.all().unique().drop_nulls().cast(pl.String).implode()).row(0)
+        codes = text.select(
+            pl.nth(at).cast(pl.Enum(levels)).to_physical().cast(pl.UInt32).fill_null(MISSING)
+            for at, levels in enumerate(found)
+        )
+        for column, series, levels in zip(columns, codes, found, strict=True):
+            yield Factor(column, np.ascontiguousarray(series.to_numpy()), levels)
 
 
 class ArrowSource(PolarsSource):
@@ -88,6 +102,8 @@ class ArrowSource(PolarsSource):
         for dtype, group in group_by_type(columns, self._table.schema.types).items():
             if pa.types.is_dictionary(dtype):
                 yield from map(self._factorize, group)
+            elif dtype in (pa.string(), pa.large_string()):
+                yield from self._encode_text(group)
             elif pa.types.is_floating(dtype) or pa.types.is_integer(dtype):
                 kind: Kind | None = "integer" if pa.types.is_integer(dtype) else None
                 for column in group:

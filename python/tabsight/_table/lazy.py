@@ -7,15 +7,14 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
-from narwhals.stable.v2 import dependencies as libraries
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._runtime import Runtime
 from tabsight._table.buffers import MISSING, Factor, Level
+from tabsight._table.optional import is_instance
 from tabsight._table.read import open_table
 
 T = TypeVar("T")
@@ -51,7 +50,7 @@ class Sample:
 
 def is_lazy(data: object) -> bool:
     """Tell whether `data` is a Polars lazy frame or a Dask frame."""
-    return isinstance(data, pl.LazyFrame) or libraries.is_dask_dataframe(data)
+    return isinstance(data, pl.LazyFrame) or is_instance(data, "dask.dataframe", "DataFrame")
 
 
 def empty_like(data: Any) -> Any:
@@ -139,6 +138,8 @@ def _count(
 
 
 def _tally(piece: Any, by: Hashable | None) -> tuple[int, Counter[Stratum] | None]:
+    import narwhals.stable.v2 as nw
+
     if by is not None and nw.from_native(piece)[:, 0].n_unique() > _MAX_TEXT_CLASSES + 1:
         return len(piece), None
     return len(piece), Counter({key: len(rows) for key, rows in _members(piece, by).items()})
@@ -176,6 +177,8 @@ def _take(
     runtime: Runtime,
 ) -> tuple[Any, Rows]:
     """Collect the rows that are the `chosen`-th of their class."""
+    import narwhals.stable.v2 as nw
+
     passed: Counter[Stratum] = Counter()
     if isinstance(data, pl.LazyFrame):
         picks = []

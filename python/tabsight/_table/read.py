@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from narwhals.stable.v2 import dependencies as libraries
 
 from tabsight import _options
 from tabsight._table.buffers import Table
 from tabsight._table.from_numpy import ArraySource, as_array
 from tabsight._table.from_polars import ArrowSource, PolarsSource
+from tabsight._table.optional import is_instance
 from tabsight._table.source import Source
 
 
@@ -23,15 +23,15 @@ def open_table(data: Any, *, vector_name: str | None = None) -> Source:
     """
     if isinstance(data, Source):
         return data
-    if isinstance(data, pl.LazyFrame) or libraries.is_dask_dataframe(data):
+    if isinstance(data, pl.LazyFrame) or is_instance(data, "dask.dataframe", "DataFrame"):
         raise TypeError("this call needs a table in memory; collect or compute it first")
-    if libraries.is_pandas_dataframe(data):
+    if is_instance(data, "pandas", "DataFrame"):
         from tabsight._table.from_pandas import PandasSource
 
         return PandasSource(data)
     if isinstance(data, pl.DataFrame):
         return PolarsSource(data)
-    if libraries.is_pyarrow_table(data):
+    if is_instance(data, "pyarrow", "Table"):
         return ArrowSource(data)
     if vector_name is not None and (frame := _series_as_frame(data, vector_name)) is not None:
         return open_table(frame)
@@ -77,14 +77,17 @@ def check_paired(table: Source, other: Source, name: str) -> None:
 
 
 def _series_as_frame(data: Any, name: str) -> Any:
-    if libraries.is_pandas_series(data):
+    if is_instance(data, "pandas", "Series"):
         return data.to_frame(name if data.name is None else data.name)
     if isinstance(data, pl.Series):
         return data.to_frame(data.name or name)
-    if (pa := libraries.get_pyarrow()) and isinstance(data, pa.Array | pa.ChunkedArray):
+    if is_instance(data, "pyarrow", "Array", "ChunkedArray"):
+        import pyarrow as pa
+
         return pa.table({name: data})
-    pd = libraries.get_pandas()
-    if pd and isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
+    if is_instance(data, "pandas", "Index", "api.extensions.ExtensionArray"):
+        import pandas as pd
+
         source = open_table(pd.DataFrame({name: data}))
         source.index = None
         return source
