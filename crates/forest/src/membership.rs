@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
-use tabsight_base::{Column, Error, Kind, Level, Monitor, Result, Table};
+use tabsight_base::{Column, Contents, Error, Kind, Level, Monitor, Result, Table};
 
 use crate::{Condition, Test};
 
@@ -163,14 +163,11 @@ impl Test {
 impl<'a> Check<'a> {
     fn new(condition: &'a Condition, column: &Column<'_>) -> Result<Self> {
         let levels = column.categories().map(|categories| categories.levels());
-        let found = contents(column.kind(), levels.unwrap_or_default());
         let fitted = match &condition.test {
-            Test::In(levels) => contents(condition.kind, levels),
-            Test::IsMissing | Test::IsNotMissing if condition.kind == Kind::Categorical => found,
-            _ => contents(condition.kind, &[]),
+            Test::In(levels) => Some(Contents::of(condition.kind, levels)),
+            Test::IsMissing | Test::IsNotMissing if condition.kind == Kind::Categorical => None,
+            _ => Some(Contents::of(condition.kind, &[])),
         };
-        // A column of nothing but gaps has whatever type its library guessed.
-        let is_blank = || column.to_vec().iter().all(|value| value.is_nan());
         // Codes that mix numbers and text may show only one sort in a rule, or in new rows.
         let is_mixed = |levels: &[Level]| {
             levels.first().is_some_and(|level| level.as_number().is_some())
@@ -178,26 +175,12 @@ impl<'a> Check<'a> {
         };
         let overlaps = matches!(&condition.test, Test::In(own)
             if is_mixed(own) || levels.is_some_and(is_mixed));
-        if found != fitted && !overlaps && !is_blank() {
-            let problem =
-                format!("holds {found}, but the model was fitted on {fitted}; convert it");
-            return Err(Error::column(column.name(), problem));
+        if let Some(fitted) = fitted.filter(|_| !overlaps) {
+            fitted.check(column)?;
         }
         Ok(levels.map_or(Self::Number(condition), |levels| {
             let passes = levels.iter().map(|level| condition.test.passes(level));
             Self::Lookup(passes.chain([condition.missing]).collect())
         }))
-    }
-}
-
-/// What a column holds, in terms that must agree between fitting and predicting.
-fn contents(kind: Kind, levels: &[Level]) -> &'static str {
-    match kind {
-        Kind::Categorical if matches!(levels.last(), Some(Level::Text(_))) => "text",
-        Kind::Categorical | Kind::Number | Kind::Float32 | Kind::Integer => "numbers or booleans",
-        Kind::Date | Kind::Datetime => "dates without a time zone",
-        Kind::DatetimeUtc => "dates with a time zone",
-        Kind::Time => "times of day",
-        Kind::Duration => "durations",
     }
 }

@@ -1,0 +1,73 @@
+"""Redraw the manual's pictures: all of them, or those named as arguments."""
+
+import re
+import sys
+from pathlib import Path
+
+import polars as pl
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from sklearn.datasets import load_wine
+from sklearn.mixture import GaussianMixture
+
+import tabsight as ts
+from tabsight import _plotting
+
+FOLDER = Path(__file__).parent
+
+
+def ranking() -> Figure:
+    crashes = ts.datasets.load_nass_cds()
+    result = ts.rank_features(crashes, "dead", exclude=["injSeverity", "weight"])
+    figure, (left, right) = pyplot.subplots(
+        1, 2, figsize=(13, 4.4), width_ratios=[2, 3], layout="constrained"
+    )
+    result.plot(ax=left)
+    result.plot("matrix", ax=right)
+    return figure
+
+
+def complexity() -> Figure:
+    crashes = ts.datasets.load_nass_cds().sample(5000, seed=0)
+    X = crashes.drop("caseid", "injSeverity", "weight")
+    dead, belted = (ts.complexity(X, target) for target in ["dead", "seatbelt"])
+    return dead.plot(belted, labels=["dead", "seatbelt"]).figure
+
+
+def rules() -> Figure:
+    crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
+    return ts.SirusClassifier().fit(crashes, "dead").rules_.plot().figure
+
+
+def clusters() -> Figure:
+    wine = load_wine()
+    X = pl.DataFrame(wine.data, wine.feature_names)
+    model = GaussianMixture(3, covariance_type="diag", random_state=0).fit(X)
+    p = ts.ClusterPredictor(model, X, soft=True)
+    figure = pyplot.figure(figsize=(11, 6.6), layout="constrained")
+    panels = figure.subplot_mosaic([["smart", "curves"], ["smart", "map"]], width_ratios=[4, 5])
+    ts.smart(p, average=None, n_repeats=50).plot(ax=panels["smart"])
+    ts.idea(p, "proline", grid_size=40).plot(mass=0, ax=panels["curves"])
+    ts.idea(p, ["proline", "flavanoids"], grid="uniform", grid_size=40).plot(ax=panels["map"])
+    return figure
+
+
+def performance() -> Figure:
+    """The bold ratios of the performance page's table."""
+    page = (FOLDER.parent / "performance.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| ([^|]+) \| ([^|]+) \|.*\*\*([\d.]+)×\*\*", page, re.MULTILINE)
+    ax = _plotting.axes(None, width=9, height=_plotting.height_for(len(rows)))
+    ratios = [float(ratio) for _, _, ratio in rows]
+    bars = ax.barh(range(len(rows)), [r - 1 for r in ratios], 0.65, left=1, color=_plotting.BLUE)
+    names = [f"{ratio}× {peer.replace('`', '')}" for _, peer, ratio in rows]
+    ax.bar_label(bars, names, padding=3, fontsize=_plotting.FONT_SIZE - 1)
+    ax.set(xscale="log", xlim=(1, 4000))
+    ax.set_xticks([1, 10, 100, 1000], ["1×", "10×", "100×", "1,000×"])
+    _plotting.label_rows(ax, [work.replace("`", "") for work, _, _ in rows], 60)
+    return _plotting.style(ax, title="Speed, as a multiple of the fastest peer's", grid="x").figure
+
+
+if __name__ == "__main__":
+    for draw in (ranking, complexity, rules, clusters, performance):
+        if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            draw().savefig(FOLDER / f"{draw.__name__}.png", dpi=130)
