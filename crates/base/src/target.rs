@@ -75,7 +75,7 @@ fn numeric_target(column: &Column<'_>, task: Task) -> Target {
         return Target::Values(values);
     }
     let level = |&value: &f64| match column.kind() {
-        Kind::Integer => Some(Level::Integer(value as i64)),
+        Kind::Integer if value as i64 as f64 == value => Some(Level::Integer(value as i64)),
         _ => Some(Level::Float(value)),
     };
     Target::Classes(Categories::from_values(values.iter().map(level)))

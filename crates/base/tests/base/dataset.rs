@@ -1,4 +1,4 @@
-use tabsight_base::{Column, Dataset, Monitor, Result, Table, Task};
+use tabsight_base::{Column, Dataset, Kind, Monitor, Result, Table, Target, Task};
 
 use crate::message;
 
@@ -45,4 +45,13 @@ fn few_whole_numbers_with_enough_rows_are_classes() {
     assert_eq!(task(99, 20, 1.0), Task::Regression);
     assert_eq!(task(500, 21, 1.0), Task::Regression);
     assert_eq!(task(100, 2, 0.5), Task::Regression);
+}
+
+#[test]
+fn integer_classes_that_no_i64_holds_stay_apart() {
+    let labels = Column::numeric("y", vec![1e19, 1.5e19, 0.25, 0.5]).with_kind(Kind::Integer);
+    let (features, targets) = (one("x", &[0.0; 4]), Table::new(vec![labels]).unwrap());
+    let dataset = Dataset::new(&features, &targets, None, &Monitor::default()).unwrap();
+    let Ok(Target::Classes(classes)) = dataset.target(Task::Classification) else { panic!() };
+    assert_eq!(classes.codes(), [2, 3, 0, 1]);
 }
