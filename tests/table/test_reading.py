@@ -96,6 +96,25 @@ def test_object_arrays(name):
     assert values_of(read_table(np.array(series.to_list(), dtype=object)[:, None])) == expected
 
 
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_arrow_types_that_polars_or_pandas_lacks(in_pandas):
+    pa, pd = pytest.importorskip("pyarrow"), pytest.importorskip("pandas")
+
+    def read(array):
+        table = pa.table({"a": array})
+        return read_table(table.to_pandas(types_mapper=pd.ArrowDtype) if in_pandas else table)
+
+    for array, expected in [
+        (pa.array([0, None, 60], pa.timestamp("s", "+05:30")), [0, None, 60]),
+        (pa.array([Decimal("1.1"), None], pa.decimal256(50, 2)), [1.1, None]),
+        (pa.RunEndEncodedArray.from_arrays([2, 3], [7, None]), [7, 7, None]),
+        (pa.DictionaryArray.from_arrays([0, 1, None, 2], ["a", None, "a"]), ["a", None, None, "a"]),
+    ]:
+        assert values_of(read(array)) == expected
+    with pytest.raises(TypeError, match='column "a" holds values of type'):
+        read(pa.array([(1, 2, 3)], pa.month_day_nano_interval()))
+
+
 def test_nested_lists_keep_numbers_beside_text():
     assert read_table([[1.5, "a"], [2, "b"]]).kinds == ["number", "categorical"]
 

@@ -65,7 +65,12 @@ class PandasSource(Source):
             return values.number_block([column], numbers[:, np.newaxis], kind)
         if isinstance(dtype, pd.ArrowDtype) and dtype.kind != "U":
             arrow: Any = series.array
-            return self._convert_series(column, arrow.__arrow_array__().to_pandas())
+            chunks = arrow.__arrow_array__()
+            if hasattr(chunks.type, "index_type"):
+                # A dictionary may hold nulls and repeats, which pandas' categories may not.
+                plain = pd.arrays.ArrowExtensionArray(chunks.cast(chunks.type.value_type))
+                return self._factorize(column, pd.Series(plain))
+            return self._convert_series(column, chunks.to_pandas())
         return values.from_objects(column, self.labels[column], *self._encode(column, series))
 
     def _factorize(self, column: int, series: pd.Series[Any] | None = None) -> Factor:

@@ -94,7 +94,21 @@ class ArrowSource(PolarsSource):
         self.n_rows = table.num_rows
 
     def _series(self, column: int) -> pl.Series:
-        return pl.Series(self._table.column(column))
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        chunks = self._table.column(column)
+        if pa.types.is_run_end_encoded(chunks.type):
+            chunks = pc.run_end_decode(chunks)
+        dtype = chunks.type
+        # Polars lacks these types, and time zones that are an offset.
+        if pa.types.is_interval(dtype) or pa.types.is_nested(dtype):
+            raise values.unsupported(self.labels[column], dtype)
+        if pa.types.is_decimal256(dtype):
+            chunks = chunks.cast(pa.string()).cast(pa.float64())
+        elif pa.types.is_timestamp(dtype) and dtype.tz:
+            chunks = chunks.cast(pa.timestamp(dtype.unit, "UTC"))
+        return pl.Series(chunks)
 
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
         import pyarrow as pa
