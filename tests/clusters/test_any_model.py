@@ -195,3 +195,13 @@ def test_the_models_own_exception_comes_back(blobs):
 
     with pytest.raises(ZeroDivisionError, match="mine"):
         ts.smart(predict, blobs)
+
+
+def test_memberships_may_be_a_field_of_a_packed_record(blobs):
+    def packed(X):
+        records = np.zeros(len(X), [("flag", "i1"), ("shares", "f8", 2)])
+        records["shares"] = np.eye(2)[by_sign(X)]
+        return records["shares"]
+
+    p = ts.ClusterPredictor(packed, blobs, soft=True)
+    assert np.array_equal(p.assigned, by_sign(blobs))

@@ -162,3 +162,17 @@ def test_rows_that_hdbscan_could_not_cluster_are_left_out(blobs):
     p = ts.ClusterPredictor(HDBSCAN(min_cluster_size=15, copy=True).fit(X), X)
     assert "Left out 3 rows" in p.notes[0]
     assert (len(p.labels), p.labels.min()) == (330, -1)
+
+
+def test_a_pipeline_that_starts_with_passthrough_gets_its_columns_by_name(blobs):
+    X = pl.DataFrame(blobs)
+    model = make_pipeline("passthrough", StandardScaler(), AgglomerativeClustering(4)).fit(X)
+    found, expected = (ts.smart(model, table) for table in (X[:, ::-1], X))
+    assert found.to_frame().equals(expected.to_frame())
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_metrics_whose_parameters_come_from_the_data(blobs, metric):
+    model = AgglomerativeClustering(4, metric=metric, linkage="complete").fit(blobs)
+    expected = nearest_other(pairwise_distances(blobs, metric=metric), model.labels_)
+    assert np.array_equal(ts.ClusterPredictor(model, blobs).assigned, expected)

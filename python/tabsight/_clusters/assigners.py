@@ -194,7 +194,7 @@ class _LibrarySearch:
         rows, self.notes = _core.StandIn.sample(owner.given, settings.seed)
         self._rows, self._labels = np.array(rows), owner.given.codes[rows]
         points = self._read(space)
-        parameters = dict(owner.metric.parameters)
+        parameters = owner.metric.parameters_for(points)
         self._index = NearestNeighbors(
             n_neighbors=2,
             metric=owner.metric.name,

@@ -57,6 +57,14 @@ class Metric:
         if isinstance(self.name, str):
             self.name = _SAME_METRICS.get(self.name, self.name)
 
+    def parameters_for(self, points: Any) -> dict[str, Any]:
+        """Return the parameters, with those that SciPy takes from the data if none are given."""
+        if self.name == "seuclidean" and not self.parameters:
+            return {"V": np.var(points, axis=0, ddof=1)}
+        if self.name == "mahalanobis" and not self.parameters:
+            return {"VI": np.linalg.inv(np.atleast_2d(np.cov(points, rowvar=False)))}
+        return dict(self.parameters)
+
 
 @dataclass
 class Chain:
@@ -76,6 +84,15 @@ def steps_of(model: Any) -> list[Any]:
         return [model]
     steps = (step for _, step in model.steps if step is not None and not isinstance(step, str))
     return [inner for step in steps for inner in steps_of(step)]
+
+
+def columns_of(model: Any) -> list[Any]:
+    """Return the names of the columns that a model was fitted to, if it keeps them."""
+    # A pipeline asks its first step, and so knows none if that is "passthrough".
+    owners = (model, *steps_of(model)[:1])
+    return next(
+        (list(it.feature_names_in_) for it in owners if hasattr(it, "feature_names_in_")), []
+    )
 
 
 def labels_of(model: Any) -> Any:
@@ -165,4 +182,4 @@ def _has_plain_pipelines(model: Any) -> bool:
 
 
 def _floats(values: Any) -> NDArray[np.float64]:
-    return np.asarray(values, dtype=np.float64)
+    return np.require(values, np.float64, "AE")

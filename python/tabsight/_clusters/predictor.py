@@ -331,7 +331,7 @@ class ClusterPredictor:
 
     def _keep_fitted_columns(self, model: Any) -> None:
         """Give a model that knows its columns by name those, in its own order."""
-        source, fitted = self._data.source, list(getattr(model, "feature_names_in_", ()))
+        source, fitted = self._data.source, models.columns_of(model)
         if not (fitted and source.has_names and all(name in source for name in fitted)):
             return
         if n_others := len(source.labels) - len(fitted):
@@ -438,8 +438,8 @@ def _inputs_of(model: Any, header: Source, label_column: Hashable | None) -> set
     names = set(header.labels) - {label_column}
     if isinstance(model, _Space):
         return set() if model.transform is None else names
-    if header.has_names and hasattr(model, "feature_names_in_"):
-        return set(model.feature_names_in_)
+    if header.has_names and (fitted := models.columns_of(model)):
+        return set(fitted)
     is_centres = isinstance(model, _Centers)
     width = (
         len(open_table(model.centers).labels)
