@@ -19,6 +19,8 @@ LONG_CALLS = {
     "backward search": "ts.rank_features(wide[:, :4000], few, direction='backward', bins=200)",
     "information matrix": "ts.mutual_information_matrix(wide[:, :5000], bins=100)",
     "Kraskov": "ts.mutual_information(tall[:, :20], tall[:, 20:], n_neighbors=3)",
+    "lazy ranking": "ts.rank_features(pl.concat([frame.lazy()] * 500), 'column_0')",
+    "Dask ranking": "ts.rank_features(partitions, 'column_0')",
     "complexity": "ts.complexity(tall, labels, max_rows=None, groups=['neighborhood'])",
     "C3 and S1": "ts.complexity(tall, amounts, max_rows=None, measures=['C3', 'S1'])",
     "instance_hardness": "ts.instance_hardness(tall, labels)",
@@ -32,13 +34,18 @@ LONG_CALLS = {
 }
 # The script answers each call's interruption with the time, and shows that it still works.
 INTERRUPTED = """
-import signal, sys, time, numpy as np, tabsight as ts
+import importlib.util, signal, sys, time, numpy as np, polars as pl, tabsight as ts
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 ts.SirusClassifier
 rng = np.random.default_rng(0)
 tall, wide = rng.normal(size=(300_000, 40)), rng.random((2000, 20_000), np.float32)
 labels, amounts = tall[:, 0] > 0, tall[:, 0] ** 2
 few, centers = labels[:2000], ts.ClusterPredictor.from_centers
+frame = pl.DataFrame(tall[:50_000])
+if importlib.util.find_spec("dask"):
+    import dask.dataframe as dd
+    piece = frame.to_pandas()
+    partitions = dd.from_map(lambda _: piece, range(500), meta=piece[:0])
 for call in sys.stdin:
     try:
         print("started", flush=True)
@@ -81,6 +88,8 @@ def worker():
 @posix_only
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_ends_a_call_and_leaves_the_process_usable(worker, name):
+    if name.startswith("Dask"):
+        pytest.importorskip("dask")
     print(LONG_CALLS[name], file=worker.stdin, flush=True)
     assert worker.stdout.readline() == "started\n"
     time.sleep(0.7)

@@ -4,6 +4,7 @@ import copy
 import itertools
 import os
 import pickle
+import time
 
 import numpy as np
 import polars as pl
@@ -161,3 +162,19 @@ def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch):
     assert killed
     np.testing.assert_array_equal(found.scores, expected.scores)
     client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("stage", ["choosing bins", "binning"])
+def test_a_kept_traceback_leaves_nothing_on_the_cluster(data, client, monkeypatch, stage):
+    def interrupt(self, label, done, total):
+        if label == stage:
+            raise KeyboardInterrupt
+
+    earlier = set(client.cluster.scheduler.tasks)
+    monkeypatch.setattr("tabsight._runtime.Runtime.report", interrupt)
+    with pytest.raises(KeyboardInterrupt) as kept:
+        ts.rank_features(partitioned(data), "y")
+    deadline = time.monotonic() + 20
+    while (left := set(client.cluster.scheduler.tasks) - earlier) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not left, kept.traceback

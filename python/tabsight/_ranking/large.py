@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -141,7 +142,7 @@ class _DaskTable(LargeTable):
         import dask
 
         shared = dask.delayed(plan, traverse=False)
-        held = list(dask.persist(*(dask.delayed(_pack)(shared, piece) for piece in self._pieces())))
+        tasks = [dask.delayed(_pack)(shared, piece) for piece in self._pieces()]
 
         def count(query: _core.Query, label: str, done: int, total: int) -> _core.Counts:
             self._runtime.report(label or "ranking", done, total)
@@ -151,11 +152,10 @@ class _DaskTable(LargeTable):
             return counts
 
         try:
-            self._gather("binning", _ignore, [dask.delayed(_ignore)(packed) for packed in held])
-            yield count
+            with _persisted(tasks) as held:
+                self._gather("binning", _ignore, [dask.delayed(_ignore)(part) for part in held])
+                yield count
         finally:
-            # A traceback must not keep the workers' memory in use.
-            held.clear()
             self._runtime.finish()
 
     def cells(self, plan: _core.Plan) -> _core.Discretized:
@@ -175,11 +175,25 @@ class _DaskTable(LargeTable):
 
     def _gather(self, label: str, merge: Callable[..., Any], tasks: list[Any]) -> Any:
         """Merge most of the way on the workers, and the rest here, which shows the progress."""
-        import dask
+        with _persisted(_merge_down(merge, tasks, _PROGRESS_STEPS)) as running:
+            parts = self._runtime.track(label, (task.compute() for task in running), len(running))
+            return functools.reduce(lambda total, part: merge(total, [part]), parts)
 
-        running = dask.persist(*_merge_down(merge, tasks, _PROGRESS_STEPS))
-        parts = self._runtime.track(label, (task.compute() for task in running), len(running))
-        return functools.reduce(lambda total, part: merge(total, [part]), parts)
+
+@contextmanager
+def _persisted(tasks: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Start `tasks` and hold their results for the length of the block."""
+    import dask
+
+    held = dask.persist(*tasks)
+    try:
+        yield held
+    except BaseException:
+        # A notebook keeps the traceback, which would keep a cluster's workers busy and full.
+        if distributed := sys.modules.get("distributed"):
+            for future in distributed.futures_of(held):
+                future.cancel()
+        raise
 
 
 def _merge_down(merge: Callable[[T, list[T]], T], tasks: Sequence[Any], most: int) -> Sequence[Any]:
