@@ -7,9 +7,9 @@ use crate::{Error, Monitor, Result, text};
 
 const IDENTIFIER_MIN_LEVELS: usize = 51;
 const IDENTIFIER_ROWS_PER_LEVEL: usize = 5;
-const NUMBER_TEXT_MIN_LEVELS: usize = 11;
-/// Text is taken for numbers when at least this share of its levels reads as one.
-const NUMBER_TEXT_SHARE: f64 = 0.75;
+const TYPED_TEXT_MIN_LEVELS: usize = 11;
+/// Text is taken for numbers or dates when at least this share of its levels reads as one.
+const TYPED_TEXT_SHARE: f64 = 0.75;
 
 /// What screening made of a feature column.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,8 +35,9 @@ impl<T> Screened<T> {
 impl Table<'_> {
     /// Applies the column policy, and calls `visit` in parallel on each column that passes.
     ///
-    /// Refuses a table without rows or columns, infinity, and numbers held as text. Adds to `notes`
-    /// the identifiers that it leaves out and the levels that differ only in case or spaces.
+    /// Refuses a table without rows or columns, infinity, and numbers or dates held as text. Adds
+    /// to `notes` the identifiers that it leaves out and the levels that differ only in case or
+    /// spaces.
     pub fn screen<T: Send>(
         &self,
         monitor: &Monitor,
@@ -93,9 +94,9 @@ impl Table<'_> {
 
 impl Column<'_> {
     /// Whether this column, with these `levels` over `n_present` rows, is an identifier. Refuses
-    /// numbers held as text. The levels are a parameter for tables that are read in pieces.
+    /// numbers or dates held as text. The levels are a parameter for tables read in pieces.
     pub fn is_identifier(&self, levels: &[Level], n_present: usize) -> Result<bool> {
-        self.refuse_number_text(levels)?;
+        self.refuse_typed_text(levels)?;
         Ok(!self.is_declared_categorical()
             && levels.len() >= IDENTIFIER_MIN_LEVELS
             && n_present < IDENTIFIER_ROWS_PER_LEVEL * levels.len())
@@ -119,12 +120,25 @@ impl Column<'_> {
         })
     }
 
-    fn refuse_number_text(&self, levels: &[Level]) -> Result<()> {
-        if self.is_declared_categorical() || levels.len() < NUMBER_TEXT_MIN_LEVELS {
+    fn refuse_typed_text(&self, levels: &[Level]) -> Result<()> {
+        if self.is_declared_categorical() || levels.len() < TYPED_TEXT_MIN_LEVELS {
             return Ok(());
         }
-        let n_numbers = texts(levels).filter(|level| looks_like_number(level)).count();
-        if (n_numbers as f64) < NUMBER_TEXT_SHARE * levels.len() as f64 {
+        let mostly = |looks_so: fn(&str) -> bool| {
+            let count = texts(levels).filter(|level| looks_so(level)).count();
+            count as f64 >= TYPED_TEXT_SHARE * levels.len() as f64
+        };
+        // Dates first, since "01.12.2009" also reads as a number.
+        if mostly(looks_like_time) {
+            let example = texts(levels).find(|level| looks_like_time(level)).unwrap_or_default();
+            let problem = format!(
+                "holds dates or times as text, with values such as {example:?}; convert it \
+                 (pandas.to_datetime, or try_parse_dates=True in Polars), or name it in \
+                 `categorical` if their order does not matter, or in `exclude`"
+            );
+            return Err(Error::column(self.name(), problem));
+        }
+        if !mostly(looks_like_number) {
             return Ok(());
         }
         // The value that stopped the parser tells the user most.
@@ -145,7 +159,7 @@ pub(crate) fn check_labels(
     notes: &mut Vec<String>,
 ) -> Result<()> {
     let levels = levels_of(column);
-    column.refuse_number_text(levels)?;
+    column.refuse_typed_text(levels)?;
     if let Some(warning) = column.lookalike_warning(levels) {
         monitor.warn(&warning);
         notes.push(warning);
@@ -173,4 +187,37 @@ fn looks_like_number(text: &str) -> bool {
     exponent.parse::<i16>().is_ok()
         && mantissa.chars().any(|c| c.is_ascii_digit())
         && mantissa.chars().all(|c| c.is_ascii_digit() || is_separator(c))
+}
+
+/// Whether `text` starts with a date or is a time of day, as people write them: "2024-03-01T09:30",
+/// "1/3/24", "01.03.2024", "1 Mar 2024", "March 1, 2024", "9:30 PM".
+fn looks_like_time(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let within = |part: &str, digits: &[usize], low: u16, high: u16| {
+        digits.contains(&part.len()) && part.parse().is_ok_and(|n: u16| (low..=high).contains(&n))
+    };
+    let text = text.trim();
+    let mut clock = text.trim_end_matches([' ', 'a', 'p', 'm', 'A', 'P', 'M']).split(':');
+    if clock.next().is_some_and(|hour| within(hour, &[1, 2], 0, 24)) && text.contains(':') {
+        return clock.all(|part| within(part, &[2], 0, 59));
+    }
+
+    let mut parts = text.split(['-', '/', '.', ',', ' ']).filter(|part| !part.is_empty());
+    let (Some(first), Some(second), Some(third)) = (parts.next(), parts.next(), parts.next())
+    else {
+        return false;
+    };
+    let third = third.split_once('T').map_or(third, |(date, _)| date);
+    let is_name = |part: &str| {
+        part.get(..3).is_some_and(|start| MONTHS.iter().any(|it| it.eq_ignore_ascii_case(start)))
+    };
+    let is_month = |part: &str| within(part, &[1, 2], 1, 12) || is_name(part);
+    let is_day = |part: &str| within(part, &[1, 2], 1, 31);
+    let is_year = |part: &str| within(part, &[4], 1500, 2200);
+    // "10-11-12" may as well be a code.
+    let is_short_year = within(third, &[2], 0, 99) && (text.contains('/') || is_name(second));
+    let ends_in_year = (is_year(third) || is_short_year)
+        && (is_day(first) && is_month(second) || is_month(first) && is_day(second));
+    ends_in_year || is_year(first) && is_month(second) && is_day(third)
 }
