@@ -173,3 +173,37 @@ def test_restored_values_have_the_columns_kind():
     assert restore_values([1.5 * DAY + 0.25], "datetime").tolist() == [NOON]
     assert restore_values([2.0], "integer").dtype == np.int64
     assert restore_values([2.5], "integer").tolist() == [2.5]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [1, 0.5, None],
+        ["a", float("nan"), "b"],
+        (dt.date(1970, 1, 2), NOON, None),
+        np.array([1.5, 2, 3]),
+        pl.Series(["b", None, "a"], dtype=pl.Categorical),
+    ],
+)
+def test_a_dict_column_is_typed_by_all_its_values(column):
+    found = read_table({"first": [1, 2, 3], "second": column}).column(1)
+    alone = read_table(column, vector_name="second").column(0)
+    if isinstance(alone, Factor):
+        assert (found.levels, found.codes[1]) == (alone.levels, MISSING)
+        found, alone = found.codes, alone.codes
+    np.testing.assert_array_equal(found, alone)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ([1, 2], "lengths differ.*'b'"),
+        ([[1], [2, 3], []], 'column "b" holds values of type list'),
+        ([1, NOON, 2], 'column "b" mixes'),
+        (7, 'column "b"'),
+        (np.eye(3), 'column "b" should be a vector'),
+    ],
+)
+def test_a_bad_dict_column_is_named(column, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        read_table({"a": [1, 2, 3], "b": column})

@@ -217,7 +217,7 @@ class Data:
         elif is_instance(table, "pyarrow", "Table"):
             self.library = Arrow()
         elif self.source.has_names:
-            self.library, table = Polars(), pl.DataFrame(table)
+            self.library, table = Polars(), pl.DataFrame(table, strict=False)
         else:
             self.library, table = Numpy(), as_array(table)
         self.table = table

@@ -5,13 +5,14 @@ from tabsight._table.dataset import Dataset, read_dataset, read_weights
 from tabsight._table.frames import make_frame, restore_values
 from tabsight._table.lazy import SAMPLE_ROWS, Sample, collect_sample, is_lazy
 from tabsight._table.read import check_paired, open_table, read_table, read_vector
-from tabsight._table.source import Source
+from tabsight._table.source import CodesSource, Source
 
 __all__ = [
     "MISSING",
     "SAMPLE_ROWS",
     "Backend",
     "Block",
+    "CodesSource",
     "Dataset",
     "Factor",
     "Kind",

@@ -10,6 +10,7 @@ import polars as pl
 
 from tabsight import _options
 from tabsight._table.buffers import Table
+from tabsight._table.from_mapping import MappingSource
 from tabsight._table.from_numpy import ArraySource, as_array
 from tabsight._table.from_polars import ArrowSource, PolarsSource
 from tabsight._table.optional import is_instance
@@ -35,10 +36,11 @@ def open_table(data: Any, *, vector_name: str | None = None) -> Source:
         return ArrowSource(data)
     if vector_name is not None and (frame := _series_as_frame(data, vector_name)) is not None:
         return open_table(frame)
-    is_arrow_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
-    # One of SciPy's sparse formats is a mapping too.
-    if is_arrow_table or (isinstance(data, Mapping) and not hasattr(data, "toarray")):
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
         return PolarsSource(pl.DataFrame(data))
+    # One of SciPy's sparse formats is a mapping too.
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):
+        return _open_mapping(data)
     return _open_array(data, vector_name)
 
 
@@ -74,6 +76,21 @@ def check_paired(table: Source, other: Source, name: str) -> None:
             f"by position would be wrong; pass {name}.loc[X.index] to pair them by label, or "
             f"{name}.to_numpy() to pair them by position"
         )
+
+
+def _open_mapping(data: Mapping[Any, Any]) -> Source:
+    columns: dict[Any, Source] = {}
+    for name, vector in data.items():
+        if isinstance(vector, list | tuple):
+            # As objects, so that the type depends on all the values and none is converted.
+            vector = np.fromiter(vector, object, len(vector))
+        column = open_table(vector, vector_name=f'column "{name}"')
+        if len(column.labels) != 1:
+            raise ValueError(f'column "{name}" should be a vector, not a table')
+        column.labels = [name]
+        check_paired(next(iter(columns.values()), column), column, f"X[{name!r}]")
+        columns[name] = column
+    return MappingSource(columns)
 
 
 def _series_as_frame(data: Any, name: str) -> Any:

@@ -83,6 +83,20 @@ class Source(ABC):
         return positions
 
 
+class CodesSource(Source):
+    """Another source, with every column read as categorical."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.labels, self.n_rows, self.index = source.labels, source.n_rows, source.index
+
+    def _convert(self, columns: list[int]) -> Iterator[Factor]:
+        return map(self._factorize, columns)
+
+    def _factorize(self, column: int) -> Factor:
+        return self._source._factorize(column)
+
+
 def group_by_type(columns: Iterable[int], dtypes: Sequence[Hashable]) -> dict[Any, list[int]]:
     """Sort column positions by their type."""
     groups: dict[Any, list[int]] = {}
