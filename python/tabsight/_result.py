@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import math
 import textwrap
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
@@ -48,7 +49,7 @@ class Result(ABC):
         Parameters
         ----------
         digits : int
-            Decimals to show; a column of small numbers gets more.
+            Decimals to show; a column of small numbers gets more, and one of large numbers none.
         max_rows : int or None
             Rows to show; None shows all.
         """
@@ -79,11 +80,12 @@ class Display:
     def text(self) -> str:
         """Return aligned plain text."""
         lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
         pads = [str.rjust if numeric else str.ljust for numeric in self.is_numeric]
         aligned = [
             "  ".join(
-                pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)
+                pad(cell, width + len(cell) - _width(cell))
+                for pad, cell, width in zip(pads, line, widths, strict=True)
             ).rstrip()
             for line in lines
         ]
@@ -122,6 +124,12 @@ def _is_number_or_gap(value: object) -> bool:
     return value is None or (isinstance(value, Real) and not isinstance(value, bool))
 
 
+def _width(text: str) -> int:
+    """The columns that `text` takes in a terminal: two for CJK and emoji, none for accents."""
+    letters = (letter for letter in text if not unicodedata.category(letter).startswith("M"))
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
+
+
 def _one_line(value: object) -> str:
     text = str(value)
     return text if text.isprintable() else repr(text)[1:-1]
@@ -129,9 +137,13 @@ def _one_line(value: object) -> str:
 
 def _cells(values: Sequence[Any], digits: int) -> list[str]:
     floats = [value for value in values if isinstance(value, float | np.floating)]
-    largest = max((abs(float(value)) for value in floats if math.isfinite(value)), default=0.0)
-    if largest >= 1e7 or 0 < largest < 1e-5:
+    finite = [float(value) for value in floats if math.isfinite(value)]
+    largest = max(map(abs, finite), default=0.0)
+    if largest >= 1e15 or 0 < largest < 1e-5:
         float_format = f".{digits}g"
+    elif finite and min(*map(abs, finite), max(finite) - min(finite)) >= 10 ** (digits + 1):
+        # Whole numbers already show more than `digits` digits of each value and of their range.
+        float_format = ".0f"
     else:
         leading_zeros = max(0, -1 - math.floor(math.log10(largest))) if largest else 0
         float_format = f"z.{digits + leading_zeros}f"
