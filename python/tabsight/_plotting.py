@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,15 +25,20 @@ WIDTH = 7.0
 FONT_SIZE = 9
 _LABEL_LENGTH = 32
 _ROW_HEIGHT = 0.27
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _OFF_SCREEN = ContextVar("off_screen", default=False)
 
 
 def colors(count: int) -> list[Any]:
-    """Return `count` colours: the palette, or an even ramp where that has too few."""
+    """Return `count` colours: the palette, a larger one, or an even ramp."""
     if count <= len(PALETTE):
         return list(PALETTE[:count])
     from matplotlib import colormaps
 
+    paired = colormaps["tab20"]
+    if count <= paired.N:
+        # Its dark shades first, then the light ones.
+        return [paired(index) for index in (*range(0, paired.N, 2), *range(1, paired.N, 2))][:count]
     return [colormaps[SEQUENTIAL](index / (count - 1)) for index in range(count)]
 
 
@@ -42,11 +49,18 @@ def plain(text: object) -> str:
 
 def label(name: object, length: int = _LABEL_LENGTH) -> str:
     """Return a user's name as one line of plain text, shortened in the middle if it is long."""
-    text = " ".join(str(name).split())
+    # Control characters have no glyph, and SVG cannot hold them.
+    text = " ".join(_UNPRINTABLE.sub(" ", str(name)).split())
     if len(text) > length:
         tail = (length - 1) // 2
         text = f"{text[: length - 1 - tail]}…{text[-tail:]}"
     return plain(text)
+
+
+def wrapped(text: str, width: int, max_lines: int) -> str:
+    """Return a user's text as plain text in at most `max_lines` lines of `width` characters."""
+    lines = textwrap.wrap(text, width, max_lines=max_lines, placeholder="…", break_on_hyphens=False)
+    return "\n".join(label(line, width) for line in lines)
 
 
 def height_for(n_rows: int) -> float:

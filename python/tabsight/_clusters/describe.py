@@ -17,7 +17,7 @@ from tabsight._table import SAMPLE_ROWS, Backend, Level, make_frame, read_datase
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_RULE_LENGTH = 64
+_RULE_WIDTH, _RULE_LINES = 50, 3
 
 
 @dataclass(repr=False, eq=False)
@@ -56,7 +56,10 @@ class ClusterRules(Result):
         by_rank = sorted(range(len(clusters)), key=lambda at: at - firsts[clusters[at]])
         kept = sorted(by_rank[: _options.integer("max_rules", max_rules)])
         rules = [self._rules[at] for at in kept]
-        ax = _plotting.axes(ax, _plotting.WIDTH + 1.5, _plotting.height_for(len(rules)))
+        texts = [_plotting.wrapped(rule[1], _RULE_WIDTH, _RULE_LINES) for rule in rules]
+        extra_lines = max((text.count("\n") for text in texts), default=0)
+        height = _plotting.height_for(len(rules)) + 0.12 * extra_lines * len(rules)
+        ax = _plotting.axes(ax, _plotting.WIDTH + 1.5, height)
         precision, recall = np.array([rule[2:4] for rule in rules]).reshape(-1, 2).T
         places = np.arange(len(rules))
         ax.hlines(places, precision, recall, color=_plotting.GREY, linewidth=1)
@@ -67,7 +70,9 @@ class ClusterRules(Result):
         for at in places[1:]:
             if rules[at][0] != rules[at - 1][0]:
                 ax.axhline(at - 0.5, color=_plotting.LIGHT_GREY, linewidth=0.8)
-        _plotting.label_rows(ax, [f"{rule[1]}  →  {rule[0]}" for rule in rules], _RULE_LENGTH)
+        _plotting.label_rows(ax, [""] * len(rules))
+        names = (_plotting.label(rule[0], 16) for rule in rules)
+        ax.set_yticks(places, [f"{it}  →  {name}" for it, name in zip(texts, names, strict=True)])
         ax.set_xlim(0, 1.03)
         _plotting.legend(ax, marks, ["precision", "recall"])
         return _plotting.style(ax, title="Rules for each cluster", grid="x")

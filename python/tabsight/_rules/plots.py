@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _CONDITION_LENGTH = 46
 _LINE_HEIGHT = 0.15
 _LEGEND_CLASSES = 20
+_LEGEND_LENGTH = 72
 
 
 def plot_rules(
@@ -35,7 +36,7 @@ def plot_rules(
         xlabel = f"share of each {target} inside the rule"
         _draw_shares(ax, shown, classes)
     else:
-        xlabel = f"share of {target} = {label(classes[1])}" if classes else f"mean of {target}"
+        xlabel = f"share where {target} is {label(classes[1])}" if classes else f"mean of {target}"
         _draw_outputs(ax, shown, model.mean[0])
     title = f"Rules for {target}" if rules else f"No rules for {target}"
     if len(shown) < len(rules):
@@ -81,7 +82,7 @@ def _legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> 
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
-        ncols=min(len(names), 4),
+        ncols=min(len(names), 5, _LEGEND_LENGTH // (max(len(label(it)) for it in names) + 8)) or 1,
     )
 
 

@@ -156,8 +156,8 @@ impl Model {
         let names: Vec<String> = self.classes.iter().map(name).collect();
         let (subject, score) = match &names[..] {
             [] => (format!("the mean of {target}"), "prediction"),
-            [_, second] => (format!("the share of {target} = {second}"), "log-odds"),
-            _ => (format!("the shares of {target} = ({})", names.join(", ")), "softmax score"),
+            [_, second] => (format!("the share of rows where {target} is {second}"), "log-odds"),
+            _ => (format!("the share of each {target} ({})", names.join(", ")), "softmax score"),
         };
         let score = if self.scores_are_log_odds() { score } else { "prediction" };
         let intercept = rounded(&self.intercept, digits);
