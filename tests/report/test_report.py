@@ -1,9 +1,11 @@
 """The report's findings, parts and page."""
 
+import base64
 import pickle
 import runpy
 import sys
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -30,6 +32,11 @@ class Page(HTMLParser):
         self.text += data
 
 
+def pictures(report):
+    sources = [value for name, value in Page(report.to_html()).attributes if name == "src"]
+    return [base64.b64decode(source.partition(",")[2]) for source in sources]
+
+
 def test_classification(frame, tmp_path):
     report = ts.report(frame(load_data("iris")), "species")
     assert report.ranking.features[0].startswith("petal")
@@ -43,7 +50,7 @@ def test_classification(frame, tmp_path):
     assert all(sentence in page.text for sentence in report.findings + report.notes)
     sources = [value for name, value in page.attributes if name in ("src", "href")]
     assert len(sources) == 4
-    assert all(source.startswith("data:image/png;base64,") for source in sources)
+    assert all(source.startswith("data:image/svg+xml;base64,") for source in sources)
 
 
 def test_regression():
@@ -66,8 +73,55 @@ def test_noise_is_called_noise(seed):
 
 
 def test_a_leak_is_among_the_findings():
-    findings = ts.report(load_data("nass_cds").head(3000), "dead").findings
-    assert any('"injSeverity"' in sentence and "exclude" in sentence for sentence in findings)
+    report = ts.report(load_data("nass_cds").head(3000), "dead")
+    assert (report.ranking.target, report.ranking.possible_leaks) == ("dead", ["injSeverity"])
+    assert any('"injSeverity"' in it and "exclude" in it for it in report.findings)
+
+
+def test_possible_leaks_are_those_that_the_notes_name():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.5
+    X = {f"flips{share}": y ^ (rng.random(4000) < share / 100) for share in (4, 5, 6, 7)}
+    ranking = ts.rank_features(X, y)
+    assert 0 < len(ranking.possible_leaks) < 4
+    assert set(ranking.possible_leaks) == {name for name in X if name in ranking.notes[0]}
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_numbered_classes_are_ranked_as_classes(by_name):
+    y = np.arange(220) % 22
+    table = pl.DataFrame({"odd": y % 2, "y": y})
+    given = (table, "y") if by_name else (table.drop("y"), y)
+    report = ts.report(*given, task="classification")
+    assert report.ranking.target_entropy == pytest.approx(np.log(22))
+    assert report.selected == ["odd"]
+
+
+def test_swamped_distances_are_explained():
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    assert "swamp" in " ".join(ts.report(X, X[:, 0] > 0).findings)
+    assert "swamp" not in " ".join(ts.report(X[:, :2], X[:, 0] > 0).findings)
+
+
+def test_clusters_that_many_columns_share_are_not_credited_to_a_few():
+    X = np.random.default_rng(0).normal(size=(200, 12)) + (np.arange(200) % 2)[:, None] * 1.3
+    [finding] = ts.report(X, clusters=KMeans(2, random_state=0).fit(X)).findings
+    assert "depend little on any single column" in finding
+
+
+def test_plots_keep_text_in_any_script():
+    names = {"petal_width": "体重 🐧", "petal_length": "a\x01<b>", "sepal_width": MATH}
+    report = ts.report(load_data("iris").rename(names))
+    [picture] = pictures(report)
+    text = "".join(ElementTree.fromstring(picture).itertext())
+    assert all(name in text for name in ("体重 🐧", "a <b>", MATH))
+    assert pictures(report) == [picture]
+
+
+def test_a_mark_for_each_row_does_not_swell_the_page():
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    report = ts.Report(hardness=ts.instance_hardness(X, X[:, 0] > 0))
+    assert pictures(report)[0].count(b"<use") < 200
 
 
 def test_without_a_target_it_shows_related_columns(frame):

@@ -17,6 +17,9 @@ from tabsight._table import Dataset, make_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The share of the target's entropy above which the notes call a column a possible leak.
+_LEAK_SHARE = 0.7
+
 
 class Ranking(Result):
     """Columns in order of what they add to knowing the target; see `rank_features`.
@@ -29,6 +32,8 @@ class Ranking(Result):
         The criterion's value when each was picked (or dropped).
     relevance : ndarray of shape (n_features,)
         Each one's own mutual information with the target.
+    target : str
+        The target's name; those of a joint target are joined by commas.
     target_entropy : float
         The entropy of the binned target: the most that any column could tell.
     n_rows : int
@@ -39,7 +44,7 @@ class Ranking(Result):
 
     def __init__(self, found: dict[str, Any], dataset: Dataset, options: RankOptions) -> None:
         self._labels = dataset.features.labels
-        self._targets = ", ".join(dataset.targets.names)
+        self.target = ", ".join(dataset.targets.names)
         self._backend = dataset.features.backend
         self._options = options
         self._columns: list[int] = found["columns"]
@@ -51,6 +56,12 @@ class Ranking(Result):
         self.target_entropy: float = found["target_entropy"]
         self.n_rows: int = found["n_rows"]
         self.notes = found["notes"]
+
+    @property
+    def possible_leaks(self) -> list[Hashable]:
+        """Those of `features` that alone hold over 70% of the target's entropy."""
+        suspects = np.flatnonzero(self.relevance > _LEAK_SHARE * self.target_entropy)
+        return [self.features[at] for at in suspects]
 
     def to_frame(self) -> Any:
         """Return a frame with the columns ``rank``, ``feature``, ``score`` and ``relevance``."""
@@ -112,10 +123,10 @@ class Ranking(Result):
             max_features = plots.MAX_BARS if kind == "bars" else plots.MAX_MATRIX_ROWS
         shown = _options.optional_integer("max_features", max_features)
         if kind == "bars":
-            title = f"Columns that tell about {self._targets}" if title is None else title
+            title = f"Columns that tell about {self.target}" if title is None else title
             return plots.bars(self, self._options, shown, title, ax)
         style = plots.MatrixStyle(
-            title=f"Scores for {self._targets} at each step" if title is None else title,
+            title=f"Scores for {self.target} at each step" if title is None else title,
             cell_labels=_options.choice("cell_labels", cell_labels, ("auto", True, False)),
             digits=_options.integer("digits", digits, minimum=0),
             separators=_options.choice("separators", separators, ("auto", True, False)),
@@ -145,7 +156,7 @@ class Ranking(Result):
         size = f"{count:,} of " if count < self._n_candidates else ""
         noun = "column" if self._n_candidates == 1 else "columns"
         return (
-            f'{size}{self._n_candidates:,} {noun} ranked for "{self._targets}" ({method}, '
+            f'{size}{self._n_candidates:,} {noun} ranked for "{self.target}" ({method}, '
             f"{options.direction}; {self.n_rows:,} rows; the target holds "
             f"{self.target_entropy:.3f} {options.unit})"
         )

@@ -13,7 +13,7 @@ from tabsight._ranking import rank_features
 from tabsight._report.related import related_columns
 from tabsight._report.result import Report
 from tabsight._runtime import Progress
-from tabsight._table import SAMPLE_ROWS
+from tabsight._table import SAMPLE_ROWS, CodesSource, open_table
 
 T = TypeVar("T")
 
@@ -94,9 +94,15 @@ def _analyse_target(
 ) -> None:
     from tabsight._rules.cross_validation import sirus_cv
 
+    # A ranking has no `task`, and would bin classes that are numbered.
+    target, ranking = y, dict(options)
+    if task == "classification" and _as_name(y):
+        ranking["categorical"] = [*_options.names(options["categorical"]), y]
+    elif task == "classification":
+        target = CodesSource(open_table(y, vector_name="y"))
     # Faults in the table surface in these two, and end the call.
-    result.ranking = rank_features(X, y, **options)
-    result.selected = rank_features(X, y, k="auto", **options).features
+    result.ranking = rank_features(X, target, **ranking)
+    result.selected = rank_features(X, target, k="auto", **ranking).features
     options = options | {"task": task, "sample_rows": sample_rows}
     result.complexity = _attempt(result, "the difficulty", lambda: complexity(X, y, **options))
     result.hardness = _attempt(

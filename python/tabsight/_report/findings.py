@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 3
 # Rules that remove less of the baseline's error than this are called no better than it.
 _USEFUL_GAIN = 0.1
+# Below this importance, the leading column is not said to make the clusters.
+_DECISIVE_IMPORTANCE = 0.05
 
 
 def of(report: Report) -> list[str]:
@@ -48,7 +50,7 @@ def _count(count: int, noun: str) -> str:
 
 
 def _ranking(ranking: Ranking, selected: Sequence[object]) -> Iterator[str]:
-    target = f'"{ranking._targets}"'
+    target = f'"{ranking.target}"'
     if not selected:
         yield f"No column on its own tells more about {target} than chance would."
         return
@@ -56,9 +58,12 @@ def _ranking(ranking: Ranking, selected: Sequence[object]) -> Iterator[str]:
     verb = "adds" if len(selected) == 1 else "add"
     lead = ", led by" if len(selected) > _NAMES_SHOWN else ":"
     yield f"{of_all} {verb} information about {target} beyond chance{lead} {_listed(selected)}."
-    for note in ranking.notes:
-        if note.startswith("Possible leak"):
-            yield f"{note} If it is not known when predicting, exclude it and run the report again."
+    if leaks := ranking.possible_leaks:
+        subject = f"Each of {_listed(leaks)}" if len(leaks) > 1 else _listed(leaks)
+        yield (
+            f"{subject} alone tells most of {target}, so it may be a leak. If it is not known "
+            "when predicting, exclude it and run the report again."
+        )
 
 
 def _related(related: RelatedColumns) -> str:
@@ -73,7 +78,10 @@ def _related(related: RelatedColumns) -> str:
 
 def _difficulty(complexity: Complexity) -> Iterator[str]:
     if complexity.task == "regression":
-        yield f"The best single column has a rank correlation of {complexity['C1']:.2f} with it."
+        yield (
+            f"The best single column has a rank correlation of {complexity['C1']:.2f} with the "
+            "target, ignoring its sign."
+        )
         return
     classes = nw.from_native(complexity.by_class(), eager_only=True)
     error, chance = classes["N3"].to_numpy(), classes["N3_chance"].to_numpy()
@@ -84,7 +92,17 @@ def _difficulty(complexity: Complexity) -> Iterator[str]:
             f' The hardest class is "{complexity.classes[worst]}", at {error[worst]:.0%} where '
             f"chance would give {chance[worst]:.0%}."
         )
+    if _is_swamped(complexity):
+        sentence += (
+            f" A linear boundary errs on only {complexity['L2']:.1%}, so columns that do not "
+            "matter may swamp the distances."
+        )
     yield sentence
+
+
+def _is_swamped(complexity: Complexity) -> bool:
+    """Whether neighbours do far worse than a line, on rows enough that the line is no overfit."""
+    return complexity["N3"] > 2 * complexity["L2"] + 0.1 and complexity["D1"] < 0.25
 
 
 def _rules(cv: SirusCV, held_out: HeldOut) -> str:
@@ -122,4 +140,9 @@ def _clusters(rules: ClusterRules, smart: Smart | None) -> str:
     ]
     if not leading:
         return f"{subject} do not depend on any single column."
+    if smart.importance[0] < _DECISIVE_IMPORTANCE:
+        return (
+            f"{subject} depend little on any single column: shuffling {_listed(leading[:1])}, "
+            f"which matters most, leaves an F1 of {1 - smart.importance[0]:.2f}."
+        )
     return f"{subject} depend most on {_listed(leading)}."

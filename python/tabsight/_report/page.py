@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import io
+import threading
+import warnings
 from collections.abc import Callable
 from importlib import resources
 from typing import TYPE_CHECKING, Any
@@ -18,6 +20,16 @@ if TYPE_CHECKING:
 
 _DOTS_PER_INCH = 170
 _MAX_ROWS = 40
+_MAX_VECTOR_MARKS = 200
+# With a fixed salt and no date, the same report gives the same file.
+_SVG_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tabsight",
+    "svg.image_inline": True,
+}
+_UNDATED = {"Date": None}
+# matplotlib's settings and the warning filters are shared by all threads.
+_SAVING = threading.Lock()
 
 
 def render(report: Report) -> str:
@@ -44,16 +56,30 @@ def render(report: Report) -> str:
 
 def _default_title(report: Report) -> str:
     if report.ranking is not None:
-        return f"What predicts “{report.ranking._targets}”"
+        return f"What predicts “{report.ranking.target}”"
     return (
         "Which columns go together" if report.related is not None else "What makes these clusters"
     )
 
 
 def _picture(plot: Callable[[], Any]) -> str:
-    """Return a plot as a data URL. A bitmap stays small however many rows it shows."""
+    """Return a plot as the data URL of an SVG image.
+
+    The browser draws the text, since it has fonts for every script and matplotlib has not.
+    """
+    from matplotlib import rc_context
+
     with _plotting.off_screen():
         figure = plot().figure
+    for ax in figure.axes:
+        for marks in ax.collections:
+            # As a bitmap, a mark for each row takes no more room however many rows there are.
+            if max(len(marks.get_offsets()), len(marks.get_paths())) > _MAX_VECTOR_MARKS:
+                marks.set_rasterized(True)
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+    with _SAVING, rc_context(_SVG_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure.savefig(
+            image, format="svg", dpi=_DOTS_PER_INCH, facecolor="white", metadata=_UNDATED
+        )
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode("ascii")
