@@ -119,6 +119,17 @@ def test_sql_gives_the_predictions(model, run, dialect):
     assert found == pytest.approx(expected(model, table(1)), abs=1e-12)
 
 
+@pytest.mark.parametrize("dialect", ["ansi", "sqlite", "duckdb"])
+def test_names_that_differ_only_in_case_are_not_confused(dialect):
+    data = pl.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), ["t", "T"])
+    model = ts.SirusRegressor(n_trees=100).fit(data, data["T"])
+    with pytest.raises(ValueError, match="only in letter case"):
+        model.to_sql(dialect)
+    assert '"T"' in model.to_sql("postgresql")
+    found = in_sqlite(data.rename({"T": "T_1"}), [model.to_sql("sqlite", ["t", "T_1"])])
+    assert found == pytest.approx(expected(model, data), abs=1e-12)
+
+
 def test_standard_sql_without_dates_runs_in_sqlite():
     data = table(0)[:, :5]
     model = ts.SirusRegressor(n_rules=40).fit(data, np.arange(400) % 7)

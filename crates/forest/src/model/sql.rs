@@ -39,9 +39,20 @@ impl Model {
             let found = format!("<{} names>", names.len());
             return Err(Error::option("feature_names", found, format!("{n_features} names")));
         }
+        let known: Vec<&String> = match names {
+            Some(names) => names.iter().collect(),
+            None => self.features.iter().map(|it| &it.name).collect(),
+        };
         let predicate = |condition: &Condition| {
             let position = self.features.iter().position(|it| it.name == condition.feature);
-            let name = names.zip(position).map_or(&condition.feature, |(names, at)| &names[at]);
+            let name = position.map_or(&condition.feature, |at| known[at]);
+            if let Some(twin) = known.iter().find(|other| dialect.confuses(name, other)) {
+                let cause = format!(
+                    "differs from {twin:?} only in letter case, which SQLite and DuckDB ignore; \
+                     give the database's names in `feature_names`, or use the postgresql dialect"
+                );
+                return Err(Error::column(name, cause));
+            }
             dialect.predicate(condition, name)
         };
         let constant = |&value: &f64| format!("CAST({} AS DOUBLE PRECISION)", double(value));
@@ -68,6 +79,11 @@ impl Model {
 }
 
 impl Dialect {
+    /// Whether a database that runs this dialect takes two different quoted names for the same.
+    fn confuses(self, name: &str, other: &str) -> bool {
+        self != Self::Postgresql && name != other && name.eq_ignore_ascii_case(other)
+    }
+
     /// True exactly where `condition` holds; elsewhere false or NULL, which CASE treats alike.
     fn predicate(self, condition: &Condition, name: &str) -> Result<String> {
         let Condition { kind, test, missing, .. } = condition;
