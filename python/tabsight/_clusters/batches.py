@@ -150,7 +150,7 @@ def checked_answer(output: Any, n_rows: int, soft: bool) -> NDArray[Any]:
         return values.reshape(n_rows)
     if soft and values.ndim == 2 and len(values) == n_rows and values.dtype.kind in "biuf":
         # The extension reads arrays in place, and only aligned ones.
-        return np.require(values, np.float64, "A")
+        return np.require(values, np.float64, ["ALIGNED"])
     expected = "rows × clusters of memberships" if soft else "one label per row"
     is_other_kind = values.shape[:1] == (n_rows,) and values.ndim == (1 if soft else 2)
     raise ValueError(

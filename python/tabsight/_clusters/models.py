@@ -182,4 +182,4 @@ def _has_plain_pipelines(model: Any) -> bool:
 
 
 def _floats(values: Any) -> NDArray[np.float64]:
-    return np.require(values, np.float64, "AE")
+    return np.require(values, np.float64, ["ALIGNED", "ENSUREARRAY"])
