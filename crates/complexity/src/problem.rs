@@ -1,5 +1,6 @@
 //! The rows and columns that the measures can use, and samples of them.
 
+use tabsight_base::distance::sparse_rows;
 use tabsight_base::random::{self, Stream};
 use tabsight_base::{
     Categories, Column, Dataset, DenseValues, Error, Level, Monitor, NumberRange, Result, Screened,
@@ -63,17 +64,26 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         let targets = Table::new(vec![target.clone()])?;
         let mut dataset = Dataset::new(features, &targets, None, monitor)?;
-        let outcome = match dataset.target(task)? {
-            Target::Classes(labels) => {
-                Outcome::Classes(Classes::new(&drop_lone_rows(&mut dataset, labels)?))
-            }
+        let mut target = match dataset.target(task)? {
+            Target::Classes(labels) => Target::Classes(drop_lone_rows(&mut dataset, labels)?),
+            values @ Target::Values(_) => values,
+        };
+        let mut column_notes = Vec::new();
+        let mut columns = varying_columns(&dataset.features, &mut column_notes, monitor)?;
+        if drop_sparse_rows(&mut dataset, &mut target, &columns.0, monitor)? {
+            column_notes.clear();
+            columns = varying_columns(&dataset.features, &mut column_notes, monitor)?;
+        }
+        let outcome = match target {
+            Target::Classes(labels) => Outcome::Classes(Classes::new(&labels)),
             Target::Values(values) => {
                 let NumberRange { min, max, .. } = NumberRange::of(&values);
                 Outcome::Values(values.iter().map(|value| (value - min) / (max - min)).collect())
             }
         };
         let Dataset { features, rows, mut notes, .. } = dataset;
-        let (input_columns, blurred) = varying_columns(&features, &mut notes, monitor)?;
+        notes.extend(column_notes);
+        let (input_columns, blurred) = columns;
         let features = features.select(&input_columns);
         Ok(Self { features, outcome, input_columns, blurred, input_rows: rows, seed, notes })
     }
@@ -168,6 +178,36 @@ fn drop_lone_rows(dataset: &mut Dataset<'_, '_>, labels: Categories) -> Result<C
     let classes = text::count(lone.len(), "class");
     dataset.notes.push(format!("Left out {classes} with only one row: {}.", text::list(&lone)));
     Ok(labels.take(&rows))
+}
+
+/// Leaves out a few rows that are mostly gaps in `columns`, and tells whether there were any.
+fn drop_sparse_rows(
+    dataset: &mut Dataset<'_, '_>,
+    target: &mut Target,
+    columns: &[usize],
+    monitor: &Monitor,
+) -> Result<bool> {
+    let class_of = |row: usize| match &*target {
+        Target::Classes(labels) => labels.codes()[row] as usize,
+        Target::Values(_) => 0,
+    };
+    let Some(is_sparse) = sparse_rows(&dataset.features.select(columns), class_of, monitor)? else {
+        return Ok(false);
+    };
+    let rows: Vec<usize> = (0..is_sparse.len()).filter(|&row| !is_sparse[row]).collect();
+    *target = match &*target {
+        Target::Classes(labels) => Target::Classes(labels.take(&rows)),
+        Target::Values(values) if rows.iter().all(|&row| values[row] == values[rows[0]]) => {
+            return Ok(false);
+        }
+        Target::Values(values) => Target::Values(rows.iter().map(|&row| values[row]).collect()),
+    };
+    dataset.keep_rows(&rows);
+    dataset.notes.push(format!(
+        "Left out {} with under half the usual number of values: such a row seems near to many.",
+        text::count(is_sparse.len() - rows.len(), "row")
+    ));
+    Ok(true)
 }
 
 /// The positions of the usable columns, and the names of those among them that are blurred.

@@ -21,6 +21,7 @@
 mod gower;
 mod nearest;
 mod points;
+mod sparse_rows;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -28,4 +29,5 @@ mod tile;
 pub use gower::Gower;
 pub use nearest::{NO_ROW, Neighbour, minimum};
 pub use points::{Norm, Points};
+pub use sparse_rows::sparse_rows;
 pub use tile::{Batch, GOWER_BITS};
