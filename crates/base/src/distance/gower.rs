@@ -85,9 +85,9 @@ impl Gower {
         let columns = (table.select(&self.order))
             .map_columns(monitor, |dense| self.scales[self.order[dense.index]].apply(dense))?;
         let metric = Metric::Gower(self.layout.clone());
-        Ok(Points::build(metric, table.n_rows(), columns.len(), |row, out| {
+        Points::build(metric, table.n_rows(), columns.len(), monitor, |row, out| {
             out.iter_mut().zip(&columns).for_each(|(slot, column)| *slot = column[row]);
-        }))
+        })
     }
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{Error, Monitor, Result};
 
 /// Rows stored side by side, so that one column of them fills whole vectors.
 pub(super) const PANEL_ROWS: usize = 16;
 /// Cells below which building points is not worth a second thread.
 const TASK_CELLS: usize = 1 << 15;
+/// Cells allocated and filled between two checks for cancellation.
+const SLAB_CELLS: usize = 1 << 21;
 
 /// One column of a panel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,11 +57,11 @@ pub struct Points {
 
 impl Points {
     /// The rows of a rows × columns array of finite numbers.
-    pub fn from_matrix(matrix: ArrayView2<'_, f64>, norm: Norm) -> Result<Self> {
+    pub fn from_matrix(matrix: ArrayView2<'_, f64>, norm: Norm, monitor: &Monitor) -> Result<Self> {
         let (n_rows, n_columns) = matrix.dim();
-        let points = Self::build(Metric::Plain(norm), n_rows, n_columns, |row, out| {
+        let points = Self::build(Metric::Plain(norm), n_rows, n_columns, monitor, |row, out| {
             out.iter_mut().zip(matrix.row(row)).for_each(|(slot, &value)| *slot = value);
-        });
+        })?;
         if points.irregular {
             return Err(Error::data(
                 "Euclidean and Manhattan distances need finite numbers, but a value is missing or \
@@ -91,13 +93,18 @@ impl Points {
     }
 
     /// New points under the same metric; `fill` writes each one's coordinates.
-    pub fn derive(&self, n_rows: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
-        Self::build(self.metric.clone(), n_rows, self.n_columns, fill)
+    pub fn derive(
+        &self,
+        n_rows: usize,
+        monitor: &Monitor,
+        fill: impl Fn(usize, &mut [f64]) + Sync,
+    ) -> Result<Self> {
+        Self::build(self.metric.clone(), n_rows, self.n_columns, monitor, fill)
     }
 
     /// The points at `rows`, in that order. Panics on a row out of range.
-    pub fn take(&self, rows: &[usize]) -> Self {
-        self.derive(rows.len(), |at, out| {
+    pub fn take(&self, rows: &[usize], monitor: &Monitor) -> Result<Self> {
+        self.derive(rows.len(), monitor, |at, out| {
             for (column, slot) in out.iter_mut().enumerate() {
                 *slot = self.coordinate(rows[at], column);
             }
@@ -113,10 +120,10 @@ impl Points {
         metric: Metric,
         n_rows: usize,
         n_columns: usize,
+        monitor: &Monitor,
         fill: impl Fn(usize, &mut [f64]) + Sync,
-    ) -> Self {
-        let width = n_columns + 1;
-        let mut lines = vec![Line::default(); n_rows.div_ceil(PANEL_ROWS) * width];
+    ) -> Result<Self> {
+        let (width, n_panels) = (n_columns + 1, n_rows.div_ceil(PANEL_ROWS));
         let fill_panel = |buffer: &mut Vec<f64>, (panel, lines): (usize, &mut [Line])| {
             let mut irregular = false;
             for row in panel * PANEL_ROWS..n_rows.min((panel + 1) * PANEL_ROWS) {
@@ -136,11 +143,19 @@ impl Points {
             }
             irregular
         };
-        let irregular = (lines.par_chunks_mut(width).enumerate())
-            .with_min_len(TASK_CELLS.div_ceil(width * PANEL_ROWS))
-            .map_init(|| vec![0.0; width], fill_panel)
-            .reduce(|| false, |a, b| a | b);
-        Self { metric, irregular, lines, n_rows, n_columns }
+        let (mut lines, mut irregular) = (Vec::with_capacity(n_panels * width), false);
+        let slab = SLAB_CELLS.div_ceil(width * PANEL_ROWS);
+        for first in (0..n_panels).step_by(slab) {
+            monitor.check()?;
+            let end = n_panels.min(first + slab);
+            lines.resize(end * width, Line::default());
+            irregular |=
+                ((first..end).into_par_iter().zip(lines[first * width..].par_chunks_mut(width)))
+                    .with_min_len(TASK_CELLS.div_ceil(width * PANEL_ROWS))
+                    .map_init(|| vec![0.0; width], &fill_panel)
+                    .reduce(|| false, |a, b| a | b);
+        }
+        Ok(Self { metric, irregular, lines, n_rows, n_columns })
     }
 }
 

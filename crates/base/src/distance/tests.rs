@@ -92,7 +92,9 @@ fn norms_follow_their_definitions() {
         let expected = Array2::from_shape_fn((9, 530), |(i, j)| {
             (&queries.row(i) - &references.row(j)).mapv(|gap| gap.abs().powi(power)).sum()
         });
-        let points = |matrix: &Array2<f64>| Points::from_matrix(matrix.view(), norm).unwrap();
+        let points = |matrix: &Array2<f64>| {
+            Points::from_matrix(matrix.view(), norm, &Monitor::default()).unwrap()
+        };
         assert_distances(&points(&references), &points(&queries), &expected);
     }
 }
@@ -106,11 +108,18 @@ fn nearest_skips_the_excluded_row_and_takes_the_first_tie() {
     for (row, found) in (0..).zip(points.nearest(&points, Some(&excluded), &monitor).unwrap()) {
         assert_eq!(found.row, if row % 3 == 0 { row } else { row - 1 });
     }
-    let alone = points.take(&[0]);
+    let alone = points.take(&[0], &Monitor::default()).unwrap();
     assert!(alone.nearest(&alone, Some(&[0]), &monitor).is_err());
 }
 
 #[test]
 fn norms_refuse_gaps() {
-    assert!(Points::from_matrix(ndarray::array![[1.0, f64::NAN]].view(), Norm::Manhattan).is_err());
+    assert!(
+        Points::from_matrix(
+            ndarray::array![[1.0, f64::NAN]].view(),
+            Norm::Manhattan,
+            &Monitor::default()
+        )
+        .is_err()
+    );
 }

@@ -39,7 +39,8 @@ pub(super) fn choose(
     let tried = &searched[..searched.len().min(TRIAL_ROWS)];
     let errors = |columns: &[usize]| -> Result<f64> {
         let points = Space::gower(&sample, columns.to_vec(), monitor)?.points(&sample, monitor)?;
-        let found = References::new(&points, &given, &searched).relabel(&points, tried, monitor)?;
+        let found = References::new(&points, &given, &searched, monitor)?
+            .relabel(&points, tried, monitor)?;
         Ok(found.iter().zip(given.labels()).filter(|(a, b)| a != b).count() as f64)
     };
     let with_all = errors(&usable)?;

@@ -57,11 +57,11 @@ struct References {
 }
 
 impl References {
-    fn new(all: &Points, given: &Assignment, rows: &[usize]) -> Self {
+    fn new(all: &Points, given: &Assignment, rows: &[usize], monitor: &Monitor) -> Result<Self> {
         let mut places = vec![NO_ROW; all.n_rows()];
         (0..).zip(rows).for_each(|(place, &row)| places[row] = place);
         let labels = rows.iter().map(|&row| given.labels()[row]).collect();
-        Self { points: all.take(rows), labels, places }
+        Ok(Self { points: all.take(rows, monitor)?, labels, places })
     }
 
     /// Labels `queries`, each of which is a changed copy of the row in `origins`, or [`NO_ROW`].
@@ -78,7 +78,7 @@ impl References {
         let mut labels = Vec::with_capacity(rows.len());
         for rows in rows.chunks(BLOCK_ROWS) {
             let origins: Vec<u32> = rows.iter().map(|&row| row as u32).collect();
-            labels.extend(self.label(&all.take(rows), &origins, monitor)?);
+            labels.extend(self.label(&all.take(rows, monitor)?, &origins, monitor)?);
             monitor.advance(rows.len())?;
         }
         Ok(labels)
@@ -111,7 +111,7 @@ impl StandIn {
             }
         };
         let points = space.points(table, monitor)?;
-        let references = References::new(&points, given, &rows);
+        let references = References::new(&points, given, &rows, monitor)?;
         let every_row: Vec<usize> = (0..table.n_rows()).collect();
         let labels = references.relabel(&points, &every_row, monitor)?;
         let fidelity = Fidelity::of(given, &labels)?;
@@ -188,7 +188,7 @@ impl StandIn {
         };
         let changed: Vec<usize> = (0..origins.len()).filter(differs).collect();
         let origins: Vec<u32> = changed.iter().map(|&at| origins[at]).collect();
-        let found = self.references.label(&queries.take(&changed), &origins, monitor)?;
+        let found = self.references.label(&queries.take(&changed, monitor)?, &origins, monitor)?;
         changed.into_iter().zip(found).for_each(|(at, label)| labels[at] = label);
         Ok(labels)
     }

@@ -138,10 +138,10 @@ impl Search {
         if query.sums[nearest] <= self.outlying {
             return Ok(references.labels[nearest]);
         }
-        let changed = points.derive(1, |_, out| {
+        let changed = points.derive(1, monitor, |_, out| {
             (0..out.len()).for_each(|axis| out[axis] = points.coordinate(row, axis));
             copies.axes.iter().zip(new).for_each(|(&axis, &value)| out[axis] = value);
-        });
+        })?;
         Ok(references.label(&changed, &[row as u32], monitor)?[0])
     }
 }

@@ -52,7 +52,7 @@ impl Space {
         match self {
             Self::Gower(gower, columns) => gower.points(&table.select(columns), monitor),
             Self::Plain(norm, scalings) => {
-                Points::from_matrix(Scaling::read(scalings, table, monitor)?.view(), *norm)
+                Points::from_matrix(Scaling::read(scalings, table, monitor)?.view(), *norm, monitor)
             }
         }
     }

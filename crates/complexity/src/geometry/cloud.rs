@@ -44,9 +44,15 @@ impl<'m> Cloud<'m> {
     }
 
     /// The points at `order`, with `class_of` ascending from 0 without a gap. Its rows are `order`.
-    pub fn regroup(&self, order: Vec<usize>, class_of: Vec<usize>) -> Self {
+    pub fn regroup(&self, order: Vec<usize>, class_of: Vec<usize>) -> Result<Self> {
         let keys = order.iter().map(|&point| self.keys[point]).collect();
-        Self::grouped(self.points.take(&order), keys, order, class_of, self.monitor)
+        Ok(Self::grouped(
+            self.points.take(&order, self.monitor)?,
+            keys,
+            order,
+            class_of,
+            self.monitor,
+        ))
     }
 
     fn grouped(

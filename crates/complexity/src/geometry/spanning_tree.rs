@@ -70,7 +70,7 @@ fn search_again(
     order.sort_by_key(|&point| fragment[point]);
     let runs = order.chunk_by(|&a, &b| fragment[a] == fragment[b]).enumerate();
     let run_of = runs.flat_map(|(run, points)| std::iter::repeat_n(run, points.len())).collect();
-    let sorted = cloud.regroup(order, run_of);
+    let sorted = cloud.regroup(order, run_of)?;
 
     let mut is_doubtful = vec![false; cloud.len()];
     doubtful.into_iter().for_each(|point| is_doubtful[point] = true);

@@ -142,7 +142,7 @@ impl<'c> Remaining<'c> {
 
     fn members(&mut self, centre: usize, radius: f64) -> Result<Vec<u32>> {
         let mut members = Vec::new();
-        let (packed, exile) = self.pack();
+        let (packed, exile) = self.pack()?;
         let centre = self.class.start + centre;
         scan_left(&packed, &exile, &[centre], |_, points, distances| {
             for_each_within(distances, radius.next_down(), |at| members.push(points[at] as u32));
@@ -168,16 +168,19 @@ impl<'c> Remaining<'c> {
     }
 
     /// The packed points, and what to add to each one's distance: infinity if it is covered.
-    fn pack(&mut self) -> (Cloud<'c>, Vec<f64>) {
+    fn pack(&mut self) -> Result<(Cloud<'c>, Vec<f64>)> {
         let is_left = |point: &usize| self.is_left[point - self.class.start];
         let recent = self.packed.take().filter(|packed| 4 * self.n_left > 3 * packed.len());
-        let packed = recent.unwrap_or_else(|| {
-            self.cloud.regroup(self.class.clone().filter(is_left).collect(), vec![0; self.n_left])
-        });
+        let packed = match recent {
+            Some(packed) => packed,
+            None => self
+                .cloud
+                .regroup(self.class.clone().filter(is_left).collect(), vec![0; self.n_left])?,
+        };
         let exile =
             packed.rows.iter().map(|point| if is_left(point) { 0.0 } else { f64::INFINITY });
         let exile = exile.collect();
-        (packed, exile)
+        Ok((packed, exile))
     }
 }
 

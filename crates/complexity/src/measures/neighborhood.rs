@@ -151,12 +151,12 @@ fn n4(problem: &Problem<'_>, cloud: &Cloud<'_>) -> Result<f64> {
         let mut rng = problem.stream(Purpose::NewPoints, point);
         (cloud.class_of[rng.random_range(0..cloud.len())], rng)
     };
-    let new = cloud.points.derive(cloud.len(), |point, out| {
+    let new = cloud.points.derive(cloud.len(), cloud.monitor, |point, out| {
         let (class, mut rng) = draw_class(point);
         let class = &cloud.classes[class];
         let (ends, position) = draw_between(class, &mut rng);
         cloud.interpolate(ends, position, || rng.random_range(class.clone()), out);
-    });
+    })?;
     let nearest = cloud.nearest_to(&new)?.into_iter().enumerate();
     let errors = nearest.filter(|&(point, found)| cloud.class_of[found] != draw_class(point).0);
     Ok(errors.count() as f64 / cloud.len() as f64)

@@ -54,7 +54,7 @@ impl Bracket {
 pub(super) fn reaches(cloud: &Cloud<'_>, k: usize) -> Result<Vec<u64>> {
     let n = cloud.len();
     let size = ((n as f64).powf(2.0 / 3.0) as usize).next_multiple_of(16).min(n);
-    let sample = cloud.regroup((0..size).map(|at| at * n / size).collect(), vec![0; size]);
+    let sample = cloud.regroup((0..size).map(|at| at * n / size).collect(), vec![0; size])?;
     let sift_all = |queries: &[usize], brackets: &mut [Bracket]| {
         cloud.scan(queries, 0..n, |query, first, distances| {
             let (key, keys) = (cloud.keys[queries[query]], &cloud.keys[first..]);

@@ -62,10 +62,10 @@ fn s4(
         let mut rng = problem.stream(Purpose::NewPoints, step);
         (rng.random::<f64>(), rng)
     };
-    let new = cloud.points.derive(steps.len(), |step, out| {
+    let new = cloud.points.derive(steps.len(), cloud.monitor, |step, out| {
         let ((position, mut rng), ends) = (draw_position(step), steps[step]);
         cloud.interpolate(ends, position, || ends[usize::from(rng.random::<bool>())], out);
-    });
+    })?;
     let error = |(step, nearest): (usize, usize)| {
         let [low, high] = steps[step].map(|end| target[end]);
         squash((low + draw_position(step).0 * (high - low) - target[nearest]).powi(2))
