@@ -152,7 +152,7 @@ impl<'c> Remaining<'c> {
     }
 
     fn recount(&mut self, centres: &[usize], balls: &[Ball]) -> Result<Vec<Ball>> {
-        let ((packed, exile), start) = (self.pack(), self.class.start);
+        let ((packed, exile), start) = (self.pack()?, self.class.start);
         let count = |centres: &[usize]| {
             let mut fresh: Vec<Ball> =
                 centres.iter().map(|&at| Ball::new(balls[at].radius)).collect();
