@@ -28,77 +28,11 @@ from tabsight._table import (
 )
 from tabsight._table.estimators import input_labels, read_training_data
 
-_PARAMETERS = """n_rules : int or "auto"
-        The number of rules. "auto" is 10, or 3 per class if that is more.
-    p0 : float, optional
-        In place of `n_rules`, keep the rules that occur in more than this share of the trees.
-        `sirus_cv` chooses it.
-    max_rules : int
-        The most rules that `p0` keeps.
-    q : int
-        A numeric column is cut at its inner `q`-quantiles.
-    discrete_limit : int
-        A numeric column with no more values than this is cut at each. A categorical column with
-        more levels, and few rows for each, is used only if they differ beyond chance.
-    n_trees : int, optional
-        The number of trees. By default they are grown until the rules are stable.
-    n_trees_step : int
-        Trees grown between two tests of that stability.
-    alpha : float
-        Growing stops once two forests would share ``1 - alpha`` of their rules.
-    mtry : int, optional
-        Columns tried at each node; by default a third of them.
-    max_depth : int
-        The most conditions in a rule.
-    replace : bool
-        Whether trees draw their rows with replacement.
-    sample_fraction : float, optional
-        Draws per tree, as a share of the rows; by default 1 with replacement and 0.632 without.
-    cuts : mapping, optional
-        From a column to its thresholds, which replace the quantiles.
-    categorical : list
-        Columns of codes, to be taken as categories.
-    exclude : list
-        Columns to leave out.
-    sample_rows : int
-        Rows to sample from a Polars lazy frame or a Dask frame.
-    random_state : int, numpy generator or None
-    n_jobs : int, optional
-        Threads; by default every core. The result does not depend on it.
-    progress : bool or "auto"
-        Whether a call that has run for a second shows a bar."""
-
-_ATTRIBUTES = """rules_ : Rules
-        The rules. Print it to see the whole model.
-    intercept_ : float or ndarray of shape (n_classes,)
-        The constant that the rules' weighted outputs are added to.
-    mean_ : float or ndarray of shape (n_classes,)
-        The mean outcome of all training rows.
-    penalty_ : float or None
-        The penalty on the weights.
-    cuts_ : dict
-        Each numeric column's candidate thresholds.
-    n_trees_ : int
-    feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the spread of the rules' contributions.
-    notes_ : list of str
-        What was left out or sampled.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)"""
-
 
 class Sirus(BaseEstimator):  # type: ignore[misc]
     """What the classifier and the regressor share."""
 
     _task: ClassVar[str]
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if cls.__doc__:
-            # Python 3.13 removes a docstring's indentation, and earlier versions keep it.
-            margin = "\n    " if "\n    {parameters}" in cls.__doc__ else "\n"
-            for name, text in (("{parameters}", _PARAMETERS), ("{attributes}", _ATTRIBUTES)):
-                cls.__doc__ = cls.__doc__.replace(name, text.replace("\n    ", margin))
 
     def __init__(
         self,
@@ -327,13 +261,8 @@ class SirusRegressor(RegressorMixin, Sirus):  # type: ignore[misc]
     The rules are the paths that a forest of shallow trees takes most often (SIRUS: Bénard, Biau,
     Da Veiga and Scornet, 2021). A ridge fit gives each a non-negative weight.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    The parameters and attributes are those of `SirusClassifier`, less ``aggregation``,
+    ``class_weight`` and ``classes_``.
 
     Examples
     --------
@@ -371,12 +300,66 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
         well but stays close to the overall class shares.
     class_weight : mapping, "balanced" or None
         Weights by class, which multiply the rows' own.
-    {parameters}
+    n_rules : int or "auto"
+        The number of rules. "auto" is 10, or 3 per class if that is more.
+    p0 : float, optional
+        In place of `n_rules`, keep the rules that occur in more than this share of the trees.
+        `sirus_cv` chooses it.
+    max_rules : int
+        The most rules that `p0` keeps.
+    q : int
+        A numeric column is cut at its inner `q`-quantiles.
+    discrete_limit : int
+        A numeric column with no more values than this is cut at each. A categorical column with
+        more levels, and few rows for each, is used only if they differ beyond chance.
+    n_trees : int, optional
+        The number of trees. By default they are grown until the rules are stable.
+    n_trees_step : int
+        Trees grown between two tests of that stability.
+    alpha : float
+        Growing stops once two forests would share ``1 - alpha`` of their rules.
+    mtry : int, optional
+        Columns tried at each node; by default a third of them.
+    max_depth : int
+        The most conditions in a rule.
+    replace : bool
+        Whether trees draw their rows with replacement.
+    sample_fraction : float, optional
+        Draws per tree, as a share of the rows; by default 1 with replacement and 0.632 without.
+    cuts : mapping, optional
+        From a column to its thresholds, which replace the quantiles.
+    categorical : list
+        Columns of codes, to be taken as categories.
+    exclude : list
+        Columns to leave out.
+    sample_rows : int
+        Rows to sample from a Polars lazy frame or a Dask frame.
+    random_state : int, numpy generator or None
+    n_jobs : int, optional
+        Threads; by default every core. The result does not depend on it.
+    progress : bool or "auto"
+        Whether a call that has run for a second shows a bar.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    {attributes}
+    rules_ : Rules
+        The rules. Print it to see the whole model.
+    intercept_ : float or ndarray of shape (n_classes,)
+        The constant that the rules' weighted outputs are added to.
+    mean_ : float or ndarray of shape (n_classes,)
+        The mean outcome of all training rows.
+    penalty_ : float or None
+        The penalty on the weights.
+    cuts_ : dict
+        Each numeric column's candidate thresholds.
+    n_trees_ : int
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the spread of the rules' contributions.
+    notes_ : list of str
+        What was left out or sampled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
 
     Examples
     --------
