@@ -146,6 +146,12 @@ def test_tall_pandas_frames_are_borrowed(layout):
     assert all(np.shares_memory(block.values, array) for block in read_table(data).blocks)
 
 
+def test_a_slice_of_a_frame_keeps_its_own_gaps(frame):
+    data = frame({"a": [None, 1.0, None, 3.0, 4.0], "b": [0.0, None, 2.0, 3.0, None]})
+    table = read_table(data[1:4])
+    assert (values_of(table, 0), values_of(table, 1)) == ([1, None, 3], [None, 2, 3])
+
+
 def test_declared_codes_are_exact(frame):
     table = read_table(
         frame({"code": [2**60, 2**60 + 1, 7], "gappy": [3, None, 4]}), categorical=["code", "gappy"]

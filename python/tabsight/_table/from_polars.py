@@ -118,6 +118,10 @@ class ArrowSource(PolarsSource):
                 yield from map(self._factorize, group)
             elif dtype in (pa.string(), pa.large_string()):
                 yield from self._encode_text(group)
+            elif dtype in (pa.float64(), pa.float32()) and 0 < self.n_rows < TALL_ROWS:
+                [batch] = self._table.select(group).combine_chunks().to_batches()
+                block = batch.to_tensor(null_to_nan=True, row_major=False)
+                yield values.number_block(group, block.to_numpy())
             elif pa.types.is_floating(dtype) or pa.types.is_integer(dtype):
                 kind: Kind | None = "integer" if pa.types.is_integer(dtype) else None
                 for column in group:
