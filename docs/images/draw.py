@@ -59,7 +59,7 @@ def performance() -> Figure:
     ax = _plotting.axes(None, width=9, height=_plotting.height_for(len(rows)))
     ratios = [float(ratio) for _, _, ratio in rows]
     bars = ax.barh(range(len(rows)), [r - 1 for r in ratios], 0.65, left=1, color=_plotting.BLUE)
-    names = [f"{ratio}× {peer.replace('`', '')}" for _, peer, ratio in rows]
+    names = [f"{ratio}× ({peer.replace('`', '')})" for _, peer, ratio in rows]
     ax.bar_label(bars, names, padding=3, fontsize=_plotting.FONT_SIZE - 1)
     ax.set(xscale="log", xlim=(1, 4000))
     ax.set_xticks([1, 10, 100, 1000], ["1×", "10×", "100×", "1,000×"])

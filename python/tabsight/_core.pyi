@@ -10,7 +10,6 @@ from tabsight._ranking.options import Bins, RankOptions
 from tabsight._runtime import Runtime
 from tabsight._table import Dataset, Kind, Level, Table
 
-__all__: list[str]
 __version__: str
 
 def available_cores() -> int: ...

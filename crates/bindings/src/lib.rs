@@ -18,5 +18,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     mi::register(module)?;
     complexity::register(module)?;
     forest::register(module)?;
-    cluster_explain::register(module)
+    cluster_explain::register(module)?;
+    // Without this list of PyO3's, the stub need not name everything a second time.
+    module.delattr("__all__")
 }
