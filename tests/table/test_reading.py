@@ -152,6 +152,12 @@ def test_a_slice_of_a_frame_keeps_its_own_gaps(frame):
     assert (values_of(table, 0), values_of(table, 1)) == ([1, None, 3], [None, 2, 3])
 
 
+def test_nan_among_declared_codes_is_missing(frame):
+    table = read_table(frame({"code": [2.5, float("nan"), None, 1.0]}), categorical="code")
+    assert values_of(table) == [2.5, None, None, 1]
+    assert sorted(table.factors[0].levels) == [1, 2.5]
+
+
 def test_declared_codes_are_exact(frame):
     table = read_table(
         frame({"code": [2**60, 2**60 + 1, 7], "gappy": [3, None, 4]}), categorical=["code", "gappy"]

@@ -70,7 +70,9 @@ class Centres(Assigner):
 
         def predict(new: Data) -> NDArray[Any]:
             runtime = Runtime(settings.n_jobs)
-            _core.check_contents(read_table(new.source), read_table(data.source), runtime)
+            # The table has no gaps, so one row shows what each column holds.
+            fitted = read_table(data.rows(slice(1)))
+            _core.check_contents(read_table(new.source), fitted, runtime)
             engine = engine_for(new, runtime)
             return engine.memberships(runtime) if settings.soft else engine.labels().astype(int)
 

@@ -106,7 +106,7 @@ def encode_given(table: Table, codebook: Codebook | None = None) -> tuple[Codebo
     assert isinstance(factor, Factor)
     slots = np.minimum(factor.codes, len(factor.levels))
     counts = np.bincount(slots, minlength=len(factor.levels) + 1)
-    used = [level for level, n in zip(factor.levels, counts, strict=False) if n and level == level]
+    used = [level for level, n in zip(factor.levels, counts, strict=False) if n]
     codebook = codebook or Codebook()
     for label in sorted(used, key=sort_key):
         codebook.codes.setdefault(label, len(codebook.codes))

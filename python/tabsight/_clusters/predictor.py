@@ -27,7 +27,7 @@ from tabsight._table import (
     open_table,
     read_vector,
 )
-from tabsight._table.lazy import empty_like
+from tabsight._table.lazy import open_header
 
 
 class ClusterPredictor:
@@ -121,7 +121,7 @@ class ClusterPredictor:
         function = self._function_of(model, predict)
         if labels is None and (function is None or predict is not None):
             labels = self._labels_of(model, X, required=function is None)
-        header = open_table(empty_like(X) if is_lazy(X) else X)
+        header = open_header(X)
         excluded = [header.labels[at] for at in header.positions(_options.names(exclude))]
         inputs = _inputs_of(model, header, labels if _is_name(labels) else None)
         self._unexplained = [name for name in excluded if name in inputs]

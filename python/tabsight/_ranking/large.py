@@ -15,8 +15,8 @@ import polars as pl
 from tabsight import _core, _options
 from tabsight._ranking.options import Bins
 from tabsight._runtime import Runtime
-from tabsight._table import Dataset, open_table, read_dataset
-from tabsight._table.lazy import empty_like, pieces, select
+from tabsight._table import Dataset, read_dataset
+from tabsight._table.lazy import empty_like, open_header, pieces, select
 
 T = TypeVar("T")
 Reader: TypeAlias = Callable[[Any], Dataset]
@@ -44,7 +44,7 @@ def open_large(
         parts = value if isinstance(value, list | tuple) and name != "sample_weight" else [value]
         if value is not None and not all(isinstance(p, str | int | np.integer) for p in parts):
             raise TypeError(f"with a lazy or Dask table, {name} must be the name of a column")
-    source = open_table(empty_like(X))
+    source = open_header(X)
     named = source.positions([*_options.names(y), *_options.names(sample_weight)])
     at_end = list(dict.fromkeys(source.positions(_options.names(last))))
     dropped = set(source.positions(_options.names(exclude))).difference(named)

@@ -16,7 +16,7 @@ from tabsight import _options
 from tabsight._ranking.options import Bins, RankOptions, Size
 from tabsight._ranking.rank import rank_dataset, rank_large
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import is_lazy, open_table
+from tabsight._table import is_lazy
 from tabsight._table.estimators import (
     input_labels,
     match_columns,
@@ -24,7 +24,7 @@ from tabsight._table.estimators import (
     record_input,
 )
 from tabsight._table.from_numpy import as_array
-from tabsight._table.lazy import empty_like, select
+from tabsight._table.lazy import open_header, select
 
 
 class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -114,9 +114,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         reading["sample_weight"] = sample_weight
         if is_lazy(X) and y is not None:
             self.ranking_ = rank_large(X, y, reading, options, seed, runtime, refuse_gaps=True)
-            source = open_table(empty_like(X))
+            source = open_header(X)
             self._labels = [name for name in source.labels if name not in _options.names(y)]
-            record_input(self, source, self._labels)
+            record_input(self, self._labels, has_names=source.has_names)
         else:
             dataset = read_training_data(self, X, y, joint=True, **reading)
             self.ranking_ = rank_dataset(dataset, options, runtime)
@@ -128,7 +128,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """Return the kept columns of ``X``, unchanged. A lazy table stays lazy."""
         kept = self.get_support(indices=True).tolist()
-        source = open_table(empty_like(X) if is_lazy(X) else X)
+        source = open_header(X)
         columns = match_columns(self, source, self._labels, kept, fitted_with_names=self._has_names)
         if is_lazy(X):
             return select(X, [source.labels[column] for column in columns])

@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import narwhals.stable.v2 as nw
-import numpy as np
-
 from tabsight._report import findings, page
 from tabsight._result import Result, note_lines
 
@@ -25,8 +22,8 @@ if TYPE_CHECKING:
     from tabsight._rules.estimators import SirusClassifier, SirusRegressor
     from tabsight._rules.rules import Rules
 
-# Each task's error, and what a model that ignores the columns scores on it.
-_ERRORS = {"classification": ("1 - AUC", 0.5), "regression": ("unexplained variance", 1.0)}
+# What a model that ignores the columns scores.
+_BASELINE_ERRORS = {"classification": 0.5, "regression": 1.0}
 
 
 class HeldOut(NamedTuple):
@@ -90,10 +87,11 @@ class Report:
         """The cross-validated error and stability of `model`, beside a baseline's error."""
         if self.cv is None:
             return None
-        table = nw.from_native(self.cv.to_frame(), eager_only=True)
-        row = int(np.argmin(np.abs(table["p0"].to_numpy() - self.cv.best_estimator.p0)))
-        measure, baseline = _ERRORS[self.cv.task]
-        return HeldOut(measure, table["error"][row], baseline, table["stability"][row])
+        p0 = self.cv.best_estimator.p0
+        assert p0 is not None
+        columns, row = self.cv._columns, self.cv._row_of(p0)
+        error, stability = float(columns["error"][row]), float(columns["stability"][row])
+        return HeldOut(self.cv._error_name(), error, _BASELINE_ERRORS[self.cv.task], stability)
 
     @property
     def findings(self) -> list[str]:

@@ -85,10 +85,11 @@ class SirusCV(Result):
         chosen = _options.choice("criterion", criterion, (None, "pred", "stab")) or default
         limit = _options.integer("max_rules", max_rules)
         name = f"p0_{chosen}"
-        return plots.plot_cv(self._columns, self._row_of(name), name, self._error_name(), limit)
+        row = self._row_of(getattr(self, name))
+        return plots.plot_cv(self._columns, row, name, self._error_name(), limit)
 
-    def _row_of(self, name: str) -> int:
-        return int(np.argmin(np.abs(self._columns["p0"] - getattr(self, name))))
+    def _row_of(self, p0: float) -> int:
+        return int(np.argmin(np.abs(self._columns["p0"] - p0)))
 
     def _error_name(self) -> str:
         return "1 - AUC" if self.task == "classification" else "unexplained variance"
@@ -101,7 +102,7 @@ class SirusCV(Result):
 
     def _summary(self) -> Columns:
         counts = self._columns["n_rules"]
-        chosen = {name: self._row_of(name) for name in ("p0_pred", "p0_stab")}
+        chosen = {"p0_pred": self._row_of(self.p0_pred), "p0_stab": self._row_of(self.p0_stab)}
         wanted = np.unique(np.linspace(1, max(counts.max(), 1), 13).round())
         rows = sorted({*np.abs(counts - wanted[:, np.newaxis]).argmin(axis=1), *chosen.values()})
         shown = {name: self._columns[name][rows] for name in (*_COLUMNS[:4], "error_se")}
@@ -231,14 +232,13 @@ def _group_codes(dataset: Dataset, groups: Any, is_name: bool) -> NDArray[np.uin
 
 
 def _ranks(table: Table) -> NDArray[Any]:
-    """A one-column table's numbers, or its codes with equal levels joined and NaN as missing."""
+    """A one-column table's numbers, or its codes with equal levels joined."""
     values = table.column(0)
     if not isinstance(values, Factor):
         return values
-    present = {level for level in values.levels if level == level}
-    ordered = sorted(present, key=lambda level: (isinstance(level, str), level))
+    ordered = sorted(set(values.levels), key=lambda level: (isinstance(level, str), level))
     rank = {level: at for at, level in enumerate(ordered)}
-    ranks = np.array([*(rank.get(level, MISSING) for level in values.levels), MISSING], np.uint32)
+    ranks = np.array([*(rank[level] for level in values.levels), MISSING], np.uint32)
     return ranks[np.minimum(values.codes, len(values.levels))]
 
 

@@ -26,7 +26,8 @@ from tabsight._table import (
     open_table,
     restore_values,
 )
-from tabsight._table.estimators import input_labels, read_training_data
+from tabsight._table.estimators import input_labels, read_training_data, record_input
+from tabsight._table.lazy import open_header
 
 
 class Sirus(BaseEstimator):  # type: ignore[misc]
@@ -196,9 +197,7 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Set every fitted attribute; `label_type` is the numpy type of the user's classes."""
         features = model.features
-        self.n_features_in_ = len(inputs.labels)
-        if inputs.has_names and all(isinstance(label, str) for label in inputs.labels):
-            self.feature_names_in_ = np.array(inputs.labels, dtype=object)
+        record_input(self, inputs.labels, has_names=inputs.has_names)
         if classes := model.classes:
             is_mixed = len({isinstance(name, str) for name in classes}) > 1
             self.classes_ = np.array(classes, dtype=object if is_mixed else label_type)
@@ -231,7 +230,7 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
     def _apply(self, X: Any, compute: lazy.Compute, names: list[Any] | None = None) -> Any:
         """Run `compute` on the columns of the rules: at once, or lazily if `X` is lazy."""
         if is_lazy(X):
-            columns = self._find(lazy.header(X))
+            columns = self._find(open_header(X))
             return lazy.apply(X, self._inputs, columns, compute, names)
         return compute(self._read(open_table(X)), self._runtime())
 
@@ -447,7 +446,7 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
 
     def _check_target(self, target: Table) -> None:
         [factor] = target.factors
-        if fractions := [it for it in factor.levels if isinstance(it, float) and it == it]:
+        if fractions := [it for it in factor.levels if isinstance(it, float)]:
             raise ValueError(
                 f'Unknown label type: the target "{target.labels[0]}" is continuous, with values '
                 f"such as {fractions[0]}; use SirusRegressor, or give the classes as text or "

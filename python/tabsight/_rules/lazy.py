@@ -10,24 +10,19 @@ from numpy.typing import NDArray
 
 from tabsight._rules.inputs import Inputs
 from tabsight._runtime import Runtime
-from tabsight._table import Source, Table, open_table
-from tabsight._table.lazy import empty_like, select
+from tabsight._table import Table, open_table
+from tabsight._table.lazy import empty_like, open_header, select
 
 Compute: TypeAlias = Callable[[Table, Runtime], NDArray[Any]]
 
 _VECTOR_NAME = "prediction"
 
 
-def header(data: Any) -> Source:
-    """Return a lazy table's columns, without rows."""
-    return open_table(empty_like(data))
-
-
 def apply(
     data: Any, inputs: Inputs, columns: dict[str, int], compute: Compute, names: list[Any] | None
 ) -> Any:
     """Map `compute` over the `columns` of `data`; `names` are its outputs if it has several."""
-    labels = header(data).labels
+    labels = open_header(data).labels
     data = select(data, [labels[column] for column in columns.values()] or labels[:1])
     selected = {name: position for position, name in enumerate(columns)}
 

@@ -39,14 +39,14 @@ def read_training_data(estimator: Any, X: Any, y: Any, **options: Any) -> Datase
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     dataset = read_dataset(X, y, **options)
     _refuse_missing(dataset.targets)
-    record_input(estimator, dataset.source, input_labels(dataset, y))
+    record_input(estimator, input_labels(dataset, y), has_names=dataset.source.has_names)
     return dataset
 
 
-def record_input(estimator: Any, source: Source, labels: list[Hashable]) -> None:
+def record_input(estimator: Any, labels: list[Hashable], *, has_names: bool) -> None:
     """Set ``n_features_in_`` and ``feature_names_in_``."""
     estimator.n_features_in_ = len(labels)
-    if source.has_names and all(isinstance(label, str) for label in labels):
+    if has_names and all(isinstance(label, str) for label in labels):
         estimator.feature_names_in_ = np.array(labels, dtype=object)
     elif hasattr(estimator, "feature_names_in_"):
         del estimator.feature_names_in_
@@ -95,8 +95,7 @@ def _refuse_missing(targets: Table) -> None:
     for position, label in enumerate(targets.labels):
         values = targets.column(position)
         if isinstance(values, Factor):
-            gaps = [MISSING, *(code for code, level in enumerate(values.levels) if level != level)]
-            n_missing = np.count_nonzero(np.isin(values.codes, gaps))
+            n_missing = np.count_nonzero(values.codes == MISSING)
         else:
             n_missing = np.count_nonzero(np.isnan(values))
         if n_missing:

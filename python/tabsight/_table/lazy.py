@@ -16,6 +16,7 @@ from tabsight._runtime import Runtime
 from tabsight._table.buffers import MISSING, Factor, Level
 from tabsight._table.optional import is_instance
 from tabsight._table.read import open_table
+from tabsight._table.source import Source
 
 T = TypeVar("T")
 Stratum: TypeAlias = Level | None
@@ -62,6 +63,11 @@ def empty_like(data: Any) -> Any:
     return make_meta(data)
 
 
+def open_header(data: Any) -> Source:
+    """Open any table for its column names, reading no rows of a lazy one."""
+    return open_table(empty_like(data) if is_lazy(data) else data)
+
+
 def select(data: Any, labels: list[Any]) -> Any:
     """Return the named columns of a lazy table, lazily."""
     if isinstance(data, pl.LazyFrame):
@@ -87,7 +93,7 @@ def collect_sample(
     """
     size = _options.integer("sample_rows", size)
     runtime = runtime or Runtime()
-    header = open_table(empty_like(data))
+    header = open_header(data)
     excluded = set(header.positions(_options.names(exclude)))
     keys = [] if by is None else header.positions([by])
     labels = [header.labels[column] for column in header.others(excluded.difference(keys))]
@@ -161,10 +167,8 @@ def _members(piece: Any, by: Hashable | None) -> dict[Stratum, Rows]:
     column = source.positions([by])
     factor = source.read(column, column).column(0)
     assert isinstance(factor, Factor)
-    gaps = [code for code, level in enumerate(factor.levels) if level != level]
-    codes = np.where(np.isin(factor.codes, gaps), MISSING, factor.codes)
-    order = np.argsort(codes, kind="stable")
-    present, starts = np.unique(codes[order], return_index=True)
+    order = np.argsort(factor.codes, kind="stable")
+    present, starts = np.unique(factor.codes[order], return_index=True)
     strata = [None if code == MISSING else factor.levels[code] for code in present]
     return dict(zip(strata, np.split(order, starts[1:]), strict=False))
 

@@ -6,6 +6,7 @@ import datetime as dt
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -54,9 +55,15 @@ def time_block(positions: list[int], values: NDArray[Any], kind: Kind | None = N
 
 
 def make_factor(position: int, codes: NDArray[Any], distinct: Iterable[object]) -> Factor:
-    """Wrap codes, negative for missing, into `distinct` values of any type."""
+    """Wrap codes, negative for missing, into `distinct` values of any type; NaN is missing too."""
     levels = [value if type(value) is str else _level(value) for value in distinct]
-    return Factor(position, codes.astype(np.uint32), levels)
+    codes = codes.astype(np.uint32)
+    # Polars and Arrow count NaN as a value of its own.
+    is_level = np.array([level == level for level in levels], dtype=bool)
+    if not is_level.all():
+        recoded = np.append(np.where(is_level, np.cumsum(is_level) - 1, -1), -1).astype(np.uint32)
+        codes, levels = recoded[np.minimum(codes, len(levels))], list(compress(levels, is_level))
+    return Factor(position, codes, levels)
 
 
 def boolean_factor(position: int, values: NDArray[Any]) -> Factor:
