@@ -12,7 +12,8 @@ from tabsight import _core, _options
 from tabsight._rules.inputs import Inputs
 
 if TYPE_CHECKING:
-    from tabsight._rules.estimators import Sirus, SirusClassifier, SirusRegressor
+    from tabsight._rules.base import Sirus
+    from tabsight._rules.estimators import SirusClassifier, SirusRegressor
 
 # These say how a fit was run, not what it found.
 _NOT_SAVED = ("n_jobs", "progress")
