@@ -14,3 +14,8 @@ pub(crate) use svm::svm_margins;
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     faer::ColRef::from_slice(a).transpose() * faer::ColRef::from_slice(b)
 }
+
+/// One instruction, where `f64::max` takes three to look after NaN.
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}

@@ -9,7 +9,7 @@ use faer::linalg::solvers::Solve;
 use faer::{ColMut, Side};
 use tabsight_base::{Error, Result};
 
-use super::{Design, dot};
+use super::{Design, dot, larger};
 
 const MAX_STEPS: usize = 300;
 /// Stop when the duality gap is this share of the objective.
@@ -140,9 +140,4 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
     design.times(&coefficients, &mut scratch);
     scratch[n_first..].iter_mut().for_each(|value| *value = -*value);
     Ok(scratch)
-}
-
-/// One instruction, where `f64::max` takes three to look after NaN.
-fn larger(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
 }

@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use tabsight_base::simd::level;
 use tabsight_base::{Monitor, Result};
 
-const AGREEMENT: f64 = 0.9;
+pub(super) const AGREEMENT: f64 = 0.9;
 const LANES: usize = 16;
 /// The rank of a dropped row: above no other, so its gap of 0 never changes.
 const DROPPED: f32 = f32::MIN;
@@ -21,12 +21,20 @@ struct Block {
     gap: [f32; LANES],
 }
 
+/// Spearman's ρ of `m` rows, from the sum of the `squares` of the gaps between their ranks.
+pub(super) fn correlation(squares: f64, m: usize) -> f64 {
+    1.0 - 6.0 * squares / ((m as f64).powi(3) - m as f64)
+}
+
+/// −1 if the centred ranks `y` must be reversed to agree with `x`, and otherwise 1.
+pub(super) fn direction(x: &[f64], y: &[f64]) -> f64 {
+    let squares = x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).sum();
+    if correlation(squares, x.len()) < 0.0 { -1.0 } else { 1.0 }
+}
+
 /// The share of rows dropped, given the centred ranks of a column and of the target.
 pub(super) fn share_dropped(x: &[f64], y: &[f64], monitor: &Monitor) -> Result<f64> {
-    let correlation =
-        |squares: f64, m: usize| 1.0 - 6.0 * squares / ((m as f64).powi(3) - m as f64);
-    let squares = x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).sum();
-    let sign = if correlation(squares, x.len()) < 0.0 { -1.0 } else { 1.0 };
+    let sign = direction(x, y);
     let rows =
         x.iter().zip(y).map(|(&x, &y)| [x, sign * y, x - sign * y].map(|value| value as f32));
     let (mut blocks, mut n_left) = (pack(rows), x.len());

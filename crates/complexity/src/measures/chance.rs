@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use tabsight_base::Result;
 use tabsight_base::distance::minimum;
 
+use super::n2_ratio;
 use crate::Measure;
 use crate::geometry::Cloud;
 use crate::problem::{Classes, Problem, Purpose};
@@ -78,7 +79,7 @@ fn add_ratios(cloud: &Cloud<'_>, mut distances: &[f64], sums: &mut [f64]) {
         });
     for (sum, own) in sums.iter_mut().zip(nearest) {
         let enemy = if own == least { second } else { least };
-        *sum += if own + enemy > 0.0 { own / (own + enemy) } else { 0.5 };
+        *sum += n2_ratio(own, enemy);
     }
 }
 

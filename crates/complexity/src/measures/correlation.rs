@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use tabsight_base::{Error, Monitor, Result};
 
-use super::c3_rank_trimming::share_dropped;
+use super::{c3_level_trimming, c3_rank_trimming};
 use crate::Measure::{C1, C2, C3, C4};
-use crate::encoded::{Encoded, EncodedColumn, centre, count_levels, gather};
+use crate::encoded::{Encoded, EncodedColumn, Encoding, centre, count_levels, gather};
 use crate::linear::dot;
 use crate::measure::Selection;
 use crate::problem::Problem;
@@ -130,9 +130,16 @@ impl<'a> Ranked<'a> {
 }
 
 fn c3(encoded: &Encoded, target: &[f64], rows: &[usize], monitor: &Monitor) -> Result<Vec<f64>> {
-    let ranks = |values: Vec<f64>| Sorted::new(&values).ranks(rows.len());
-    let target = ranks(gather(target, rows));
-    let of_feature = |at| share_dropped(&ranks(encoded.feature(at, rows)), &target, monitor);
+    let by_target = Sorted::new(&gather(target, rows));
+    let y = by_target.ranks(rows.len());
+    let order: Vec<usize> = by_target.0.iter().map(|&(_, row)| row as usize).collect();
+    let of_feature = |at: usize| {
+        let x = Sorted::new(&encoded.feature(at, rows)).ranks(rows.len());
+        match encoded.features[at].encoding {
+            Encoding::Numbers => c3_rank_trimming::share_dropped(&x, &y, monitor),
+            _ => c3_level_trimming::share_dropped(&x, &y, &order, monitor),
+        }
+    };
     (0..encoded.features.len()).into_par_iter().map(of_feature).collect()
 }
 
@@ -162,4 +169,31 @@ fn c4(mut left: Ranked<'_>) -> Result<f64> {
         }
     }
     Ok(left.rows.len() as f64 / n_rows as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use tabsight_base::random::stream;
+
+    use super::*;
+
+    #[test]
+    fn a_level_is_trimmed_as_its_numbers_would_be() {
+        let (rng, monitor) = (&mut stream(0, &[]), Monitor::default());
+        for case in 0..600 {
+            let (n, n_values) = (rng.random_range(2..300), [2, 7, 1_000_000][case % 3]);
+            let (share, link) = ([0.0, 0.02, 0.5, 1.0][case % 4], rng.random_range(-1.0..1.0));
+            let y: Vec<f64> = (0..n).map(|_| f64::from(rng.random_range(0..n_values))).collect();
+            let draw = |y: &f64| rng.random::<f64>() < share + link * y / f64::from(n_values);
+            let x: Vec<f64> = y.iter().map(draw).map(f64::from).collect();
+            let order: Vec<usize> = Sorted::new(&y).0.iter().map(|pair| pair.1 as usize).collect();
+            let [x, y] = [x, y].map(|values| Sorted::new(&values).ranks(n));
+            assert_eq!(
+                c3_level_trimming::share_dropped(&x, &y, &order, &monitor).unwrap(),
+                c3_rank_trimming::share_dropped(&x, &y, &monitor).unwrap(),
+                "case {case}"
+            );
+        }
+    }
 }

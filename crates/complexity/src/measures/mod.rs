@@ -11,6 +11,7 @@ pub(crate) mod network;
 pub(crate) mod overlap;
 pub(crate) mod smoothness;
 
+mod c3_level_trimming;
 mod c3_rank_trimming;
 mod g3_hubs;
 mod n5_ball_cover;
@@ -23,8 +24,13 @@ use rand::RngExt;
 use tabsight_base::random::Stream;
 
 /// Maps any amount into [0, 1).
-pub(crate) fn squash(amount: f64) -> f64 {
+fn squash(amount: f64) -> f64 {
     amount / (1.0 + amount)
+}
+
+/// N2, from the distances to the nearest row of its `own` class and to its nearest `enemy`.
+fn n2_ratio(own: f64, enemy: f64) -> f64 {
+    if own + enemy > 0.0 { own / (own + enemy) } else { 0.5 }
 }
 
 /// Two distinct members of `class`, and a uniform position between them.
@@ -35,7 +41,7 @@ fn draw_between(class: &Range<usize>, rng: &mut Stream) -> ([usize; 2], f64) {
 }
 
 /// Each two positions of `target` that are adjacent when it is stably sorted.
-pub(crate) fn steps_in_order(target: &[f64]) -> Vec<[usize; 2]> {
+fn steps_in_order(target: &[f64]) -> Vec<[usize; 2]> {
     let mut order: Vec<usize> = (0..target.len()).collect();
     order.sort_by(|&a, &b| target[a].total_cmp(&target[b]));
     order.windows(2).map(|pair| [pair[0], pair[1]]).collect()

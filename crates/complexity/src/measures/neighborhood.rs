@@ -8,7 +8,7 @@ use tabsight_base::Result;
 use tabsight_base::distance::minimum;
 
 use super::n5_ball_cover::{self, Ball};
-use super::{chance, draw_between};
+use super::{chance, draw_between, n2_ratio};
 use crate::Measure::{N1, N2, N3, N4, N5, N6};
 use crate::Summary;
 use crate::encoded::gather;
@@ -38,12 +38,8 @@ impl Survey {
         cloud.for_each_batch("finding nearest enemies", &mut lists, |queries, class, lists| {
             [0..class.start, class.end..cloud.len()].into_iter().try_for_each(|among| {
                 cloud.scan(queries, among, |query, first, distances| {
-                    lists[query].offer_all(
-                        first,
-                        distances,
-                        cloud.keys[queries[query]],
-                        &cloud.keys,
-                    );
+                    let key = cloud.keys[queries[query]];
+                    lists[query].offer_all(first, distances, key, &cloud.keys);
                 })
             })
         })?;
@@ -73,8 +69,7 @@ impl Survey {
         })?;
 
         let finish = |((list, own, local_set, ball), enemy): ((_, f64, _, _), &Link)| {
-            let both = own + enemy.distance();
-            (list, if both > 0.0 { own / both } else { 0.5 }, local_set, ball)
+            (list, n2_ratio(own, enemy.distance()), local_set, ball)
         };
         let (lists, ratios, local_sets, balls) =
             states.into_iter().zip(&enemies).map(finish).collect();
