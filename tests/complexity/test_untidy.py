@@ -1,4 +1,4 @@
-"""Ties, gaps, scales, odd shapes and limits."""
+"""Ties, scales, odd shapes and limits."""
 
 import numpy as np
 import polars as pl
@@ -78,13 +78,6 @@ def test_rows_that_are_left_out_keep_the_others_in_place():
     assert result.values("N2")["row"].to_list() == [1, 2, 3, 4, *range(6, 150)]
     assert noted(result, "lone", "only one row")
     assert noted(result, "1 row", "missing")
-
-
-def test_distances_use_the_columns_that_both_rows_have():
-    nan = np.nan
-    X = np.array([[0, 0], [4, nan], [nan, 1], [10, 10], [nan, nan]])
-    steps = ts.complexity(X, [0.1, 0.2, 0.3, 0.4, 0.5], measures="S2").values("S2")["value"]
-    assert (steps / (1 - steps)).to_list() == pytest.approx([0.4, 1, 0.9, 1])
 
 
 def test_separable_classes_are_easy_whatever_the_columns():

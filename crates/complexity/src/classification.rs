@@ -41,8 +41,7 @@ pub(crate) fn measure(
     let mut findings = Findings::default();
     balance::measure(classes, &mut findings);
     let needs_columns = wanted.any(&PER_PAIR) || wanted.any(&[F1, D1, D2, D3]);
-    let encode = || Encoded::new(&problem.features, &mut findings.notes, monitor);
-    let encoded = needs_columns.then(encode).transpose()?;
+    let encoded = needs_columns.then(|| Encoded::new(&problem.features, monitor)).transpose()?;
     monitor.begin("comparing columns", 0);
     // The solvers are serial on small tables, and the distances keep the other threads busy.
     let (columns, distances) = rayon::join(

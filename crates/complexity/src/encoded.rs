@@ -2,8 +2,7 @@
 //!
 //! The 0/1 columns are never written out, so memory does not grow with the number of levels.
 
-use tabsight_base::{DenseValues, Level, MISSING, Monitor, NumberRange, Result, Table};
-use tabsight_base::{quantile, text};
+use tabsight_base::{DenseValues, Level, MISSING, Monitor, NumberRange, Result, Table, quantile};
 
 /// A column of the encoded table.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,42 +37,27 @@ pub(crate) enum EncodedColumn {
 }
 
 impl Encoded {
-    pub fn new(table: &Table<'_>, notes: &mut Vec<String>, monitor: &Monitor) -> Result<Self> {
+    pub fn new(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
         let encoded = table.map_columns(monitor, |dense| {
-            let has_gaps = dense.n_missing() > 0;
             Ok(match dense.values {
-                DenseValues::Numeric(values, range) => (
-                    EncodedColumn::Numbers(fill_gaps(values, range)),
-                    vec![Encoding::Numbers],
-                    has_gaps,
-                ),
+                DenseValues::Numeric(values, range) => {
+                    (EncodedColumn::Numbers(fill_gaps(values, range)), vec![Encoding::Numbers])
+                }
                 DenseValues::Categorical(categories) => {
                     let mut encodings: Vec<_> =
                         categories.levels().iter().cloned().map(Encoding::Level).collect();
                     let gap = encodings.len() as u32;
-                    encodings.extend(has_gaps.then_some(Encoding::Missing));
+                    encodings.extend((dense.n_missing() > 0).then_some(Encoding::Missing));
                     let fill = |&code| if code == MISSING { gap } else { code };
                     let codes = categories.codes().iter().map(fill).collect();
-                    (
-                        EncodedColumn::Levels { codes, n_levels: encodings.len() },
-                        encodings,
-                        has_gaps,
-                    )
+                    (EncodedColumn::Levels { codes, n_levels: encodings.len() }, encodings)
                 }
             })
         })?;
-        let (mut columns, mut features, mut gappy) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, (values, encodings, has_gaps)) in encoded.into_iter().enumerate() {
+        let (mut columns, mut features) = (Vec::new(), Vec::new());
+        for (column, (values, encodings)) in encoded.into_iter().enumerate() {
             columns.push(values);
             features.extend(encodings.into_iter().map(|encoding| Feature { column, encoding }));
-            gappy.extend(has_gaps.then(|| table.name(column)));
-        }
-        if !gappy.is_empty() {
-            notes.push(format!(
-                "Filled missing values in {} with the median, or a level of their own; distances \
-                 use the columns that both rows have.",
-                text::list(&gappy)
-            ));
         }
         Ok(Self { columns, features, n_rows: table.n_rows() })
     }

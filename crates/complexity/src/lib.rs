@@ -13,6 +13,7 @@ mod options;
 mod problem;
 mod regression;
 mod result;
+mod screening;
 mod summary;
 
 pub use encoded::{Encoding, Feature};

@@ -22,7 +22,7 @@ pub(crate) fn measure(
 ) -> Result<Findings> {
     let mut findings = Findings::default();
     if wanted.0.iter().any(|measure| !SMOOTHNESS.contains(measure)) {
-        let encoded = &Encoded::new(&problem.features, &mut findings.notes, monitor)?;
+        let encoded = &Encoded::new(&problem.features, monitor)?;
         monitor.begin("comparing columns", 0);
         let max_rows = options.max_rows;
         findings.merge(correlation::measure(problem, encoded, target, wanted, max_rows, monitor)?);

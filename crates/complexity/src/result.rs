@@ -126,7 +126,7 @@ impl Findings {
                 Labels::RowPairs(pairs) => pairs.iter_mut().flatten().for_each(to_input),
                 Labels::Features(features) => features
                     .iter_mut()
-                    .for_each(|feature| feature.column = problem.input_columns[feature.column]),
+                    .for_each(|feature| feature.column = problem.columns.positions[feature.column]),
                 Labels::Table | Labels::ClassPairs(_) => {}
             }
         }

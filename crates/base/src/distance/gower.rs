@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::points::{GowerLayout, Metric, Points};
+use crate::quantile::sorted_present;
 use crate::{Dense, DenseValues, Error, Level, MISSING, Monitor, NumberRange, Result, Table};
 
 /// The code of a level that the fitted table lacks: at least 1 away from every other code.
@@ -10,9 +11,9 @@ const UNSEEN: f64 = -1.0;
 
 /// The ranges and levels of a table, which fix the Gower distance between any rows like its own.
 ///
-/// The distance is the mean, over the columns that both rows have, of |a − b| / range for numbers
-/// and of 0 or 1 for levels. It is 1 between rows that share no column. Constant columns count for
-/// nothing, and a number outside the fitted range counts as the nearer end of it.
+/// The distance is the mean over the columns of |a − b| / range for numbers, and of 0 or 1 for
+/// levels. Constant columns count for nothing, and a number outside the fitted range counts as the
+/// nearer end of it. The two ways to fit differ in what a gap counts for.
 #[derive(Clone, Debug)]
 pub struct Gower {
     scales: Vec<Scale>,
@@ -36,7 +37,10 @@ enum Run {
 }
 
 impl Gower {
-    /// Reads the ranges and levels of `table`. Refuses infinity.
+    /// Gower's own rule: the mean is over the columns that both rows have, and 1 if there are none.
+    ///
+    /// A row with gaps is compared on fewer columns, and so is the nearest of more than its share
+    /// of rows. Refuses infinity.
     pub fn fit(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
         let described = table.map_columns(monitor, |dense| {
             let scale = match dense.values {
@@ -59,8 +63,23 @@ impl Gower {
             n_ranged: order.partition_point(|&j| runs[j] <= Run::Ranged),
             n_complete: order.partition_point(|&j| runs[j] <= Run::Codes),
             categorical: order.iter().map(|&j| matches!(scales[j], Scale::Levels(_))).collect(),
+            typical: None,
         };
         Ok(Self { scales, order, layout })
+    }
+
+    /// The mean is over the columns that either row has, and 0 if there are none. A value and a gap
+    /// are as far apart as two random values of their column, so a gap brings no row nearer.
+    ///
+    /// They are 1 apart if the column of `table` has no gap, or only one value. Refuses infinity.
+    pub fn fit_with_typical_gaps(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
+        let mut gower = Self::fit(table, monitor)?;
+        let layout = &mut gower.layout;
+        let gappy = table.select(&gower.order[layout.n_complete..]);
+        let mut typical = vec![1.0; layout.n_complete];
+        typical.extend(gappy.map_columns(monitor, |dense| Ok(typical_difference(&dense)))?);
+        layout.typical = Some(typical.into_iter().map(|value| layout.on_grid(value)).collect());
+        Ok(gower)
     }
 
     /// The table column behind each coordinate.
@@ -93,6 +112,22 @@ impl Gower {
 
 fn share_of(NumberRange { min, max, .. }: NumberRange, value: f64) -> f64 {
     (value.clamp(min, max) - min) / if max > min { max - min } else { 1.0 }
+}
+
+/// The mean difference between two values of a column, each drawn at random.
+fn typical_difference(dense: &Dense<'_>) -> f64 {
+    let n = (dense.column.len() - dense.n_missing()) as f64;
+    match dense.values {
+        _ if !dense.has_spread() => 1.0,
+        DenseValues::Numeric(values, range) => {
+            // A value is added for each one below it, and subtracted for each one above.
+            let net = |(below, value)| (2.0 * below as f64 + 1.0 - n) * share_of(range, value);
+            2.0 * sorted_present(values).into_iter().enumerate().map(net).sum::<f64>() / (n * n)
+        }
+        DenseValues::Categorical(categories) => {
+            1.0 - categories.counts().iter().map(|&count| (count as f64 / n).powi(2)).sum::<f64>()
+        }
+    }
 }
 
 impl Scale {

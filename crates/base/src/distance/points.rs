@@ -41,6 +41,8 @@ pub(super) struct GowerLayout {
     pub n_ranged: usize,
     pub n_complete: usize,
     pub categorical: Arc<[bool]>,
+    /// On each coordinate, how far a value is from a gap; `None` if such pairs are skipped.
+    pub typical: Option<Arc<[f64]>>,
 }
 
 /// Rows as coordinates under one metric.
@@ -162,10 +164,14 @@ impl Points {
 impl GowerLayout {
     /// Rounds to the finest grid on which every sum over the columns is exact. A distance is then
     /// the same in both directions and on every processor, and 0 between identical rows.
+    pub(super) fn on_grid(&self, value: f64) -> f64 {
+        let shift = self.categorical.len().next_power_of_two() as f64;
+        (value + shift) - shift
+    }
+
     fn snap(&self, coordinates: &mut [f64]) {
-        let shift = coordinates.len().next_power_of_two() as f64;
         for (value, &categorical) in coordinates.iter_mut().zip(self.categorical.iter()) {
-            *value = if categorical { *value } else { (*value + shift) - shift };
+            *value = if categorical { *value } else { self.on_grid(*value) };
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Rows that are too empty to be anyone's neighbour.
 //!
-//! The Gower distance skips gaps, so a row with only a value or two lies at distance 0 from every
+//! Gower's own rule skips gaps, so a row with only a value or two lies at distance 0 from every
 //! row that shares those. A few such rows would be the nearest neighbours of a great many.
 
 use crate::{DenseValues, MISSING, Monitor, Result, Table};

@@ -24,7 +24,7 @@ fn random_table(shape: &[(i64, f64)], n_rows: usize, rng: &mut Stream) -> Table<
     Table::new(shape.iter().enumerate().map(column).collect()).unwrap()
 }
 
-fn naive_gower(references: &Table<'_>, queries: &Table<'_>) -> Array2<f64> {
+fn naive_gower(references: &Table<'_>, queries: &Table<'_>, skips_gaps: bool) -> Array2<f64> {
     let values = |column: &Column<'_>| match column.categories() {
         None => column.to_vec(),
         Some(categories) => (categories.codes().iter())
@@ -36,17 +36,24 @@ fn naive_gower(references: &Table<'_>, queries: &Table<'_>) -> Array2<f64> {
     for (reference, query) in references.columns().iter().zip(queries.columns()) {
         let (a, b) = (values(query), values(reference));
         let NumberRange { min, max, .. } = NumberRange::of(&b);
+        let apart = |x: f64, y: f64| match reference.categories() {
+            Some(_) => f64::from(x != y),
+            None => (x.clamp(min, max) - y).abs() / (max - min),
+        };
+        let known: Vec<f64> = b.iter().copied().filter(|y| !y.is_nan()).collect();
+        let total: f64 = known.iter().flat_map(|&x| known.iter().map(move |&y| apart(x, y))).sum();
+        let typical = if known.len() < b.len() { total / known.len().pow(2) as f64 } else { 1.0 };
         for ((i, j), (sum, count)) in sums.indexed_iter_mut() {
-            if !(a[i] + b[j]).is_nan() {
-                *count += 1.0;
-                *sum += match reference.categories() {
-                    Some(_) => f64::from(a[i] != b[j]),
-                    None => (a[i].clamp(min, max) - b[j]).abs() / (max - min),
-                };
-            }
+            *sum += match (a[i].is_nan(), b[j].is_nan()) {
+                (false, false) => apart(a[i], b[j]),
+                (true, true) => continue,
+                _ if skips_gaps => continue,
+                _ => typical,
+            };
+            *count += 1.0;
         }
     }
-    sums.mapv(|(sum, count)| if count > 0.0 { sum / count } else { 1.0 })
+    sums.mapv(|(sum, count)| if count > 0.0 { sum / count } else { f64::from(skips_gaps) })
 }
 
 fn assert_distances(references: &Points, queries: &Points, expected: &Array2<f64>) {
@@ -76,10 +83,13 @@ fn gower_follows_its_definition() {
     for (seed, (fitted, asked)) in (0..).zip(cases) {
         let rng = &mut stream(seed, &[]);
         let (references, queries) = (random_table(fitted, 601, rng), random_table(asked, 23, rng));
-        let gower = Gower::fit(&references, &monitor).unwrap();
-        let points = |table| gower.points(table, &monitor).unwrap();
-        let expected = naive_gower(&references, &queries);
-        assert_distances(&points(&references), &points(&queries), &expected);
+        for skips_gaps in [true, false] {
+            let fit = if skips_gaps { Gower::fit } else { Gower::fit_with_typical_gaps };
+            let gower = fit(&references, &monitor).unwrap();
+            let points = |table| gower.points(table, &monitor).unwrap();
+            let expected = naive_gower(&references, &queries, skips_gaps);
+            assert_distances(&points(&references), &points(&queries), &expected);
+        }
     }
 }
 

@@ -34,9 +34,9 @@ pub struct Batch {
 }
 
 #[derive(Clone, Copy)]
-enum Kernel {
+enum Kernel<'a> {
     Plain(Norm),
-    Gower { n_ranged: usize, n_complete: usize },
+    Gower { n_ranged: usize, n_complete: usize, typical: Option<&'a [f64]> },
 }
 
 impl Points {
@@ -80,9 +80,12 @@ impl Points {
         }
         let kernel = match &self.metric {
             &Metric::Plain(norm) => Kernel::Plain(norm),
-            _ if self.irregular || batch.irregular => Kernel::Gower { n_ranged: 0, n_complete: 0 },
             Metric::Gower(layout) => {
-                Kernel::Gower { n_ranged: layout.n_ranged, n_complete: layout.n_complete }
+                let (n_ranged, n_complete) = match self.irregular || batch.irregular {
+                    true => (0, 0),
+                    false => (layout.n_ranged, layout.n_complete),
+                };
+                Kernel::Gower { n_ranged, n_complete, typical: layout.typical.as_deref() }
             }
         };
         let width = self.width();
@@ -128,7 +131,7 @@ macro_rules! for_cells {
 #[allow(clippy::needless_range_loop, reason = "the indices name registers")]
 fn fill_tile<S: Simd>(
     simd: S,
-    kernel: Kernel,
+    kernel: Kernel<'_>,
     queries: &[[f64; TILE_QUERIES]],
     lines: &[Line],
     tile: &mut Tile,
@@ -164,7 +167,7 @@ fn fill_tile<S: Simd>(
                     add!(..n_columns, |q, v, a, b| sums[q][v] += (a - b).abs());
                     store!(|q, v| sums[q][v]);
                 }
-                Kernel::Gower { n_ranged, n_complete } => {
+                Kernel::Gower { n_ranged, n_complete, typical } => {
                     // Σ|a − b| = Σa + Σb − 2·Σmin(a, b): two operations a cell instead of three.
                     if n_ranged > 0 {
                         add!(..n_ranged, |q, v, a, b| sums[q][v] += a.min(b));
@@ -179,17 +182,32 @@ fn fill_tile<S: Simd>(
                         store!(|q, v| (sums[q][v] * share + GOWER_ROUNDER) - GOWER_ROUNDER);
                         continue;
                     }
-                    let mut shared = [[zero + n_complete as f64; 2]; TILE_QUERIES];
-                    add!(n_complete..n_columns, |q, v, a, b| {
-                        let gap = (a - b).abs();
-                        let present = gap.simd_eq(gap);
-                        sums[q][v] = present.select(sums[q][v] + gap.min(one), sums[q][v]);
-                        shared[q][v] = present.select(shared[q][v] + one, shared[q][v])
-                    });
-                    store!(|q, v| {
-                        let mean = (sums[q][v] / shared[q][v] + GOWER_ROUNDER) - GOWER_ROUNDER;
-                        shared[q][v].simd_eq(zero).select(one, mean)
-                    });
+                    let mut counts = [[zero + n_complete as f64; 2]; TILE_QUERIES];
+                    let Some(typical) = typical else {
+                        add!(n_complete..n_columns, |q, v, a, b| {
+                            let apart = (a - b).abs();
+                            let both = apart.simd_eq(apart);
+                            sums[q][v] = both.select(sums[q][v] + apart.min(one), sums[q][v]);
+                            counts[q][v] = both.select(counts[q][v] + one, counts[q][v])
+                        });
+                        store!(|q, v| {
+                            let mean = (sums[q][v] / counts[q][v] + GOWER_ROUNDER) - GOWER_ROUNDER;
+                            counts[q][v].simd_eq(zero).select(one, mean)
+                        });
+                        continue;
+                    };
+                    for column in n_complete..n_columns {
+                        let typical = S::f64s::splat(simd, typical[column]);
+                        add!(column..column + 1, |q, v, a, b| {
+                            let (apart, either) = ((a - b).abs(), a.simd_eq(a) | b.simd_eq(b));
+                            let term = apart.simd_eq(apart).select(apart.min(one), typical);
+                            sums[q][v] = either.select(sums[q][v] + term, sums[q][v]);
+                            counts[q][v] = either.select(counts[q][v] + one, counts[q][v])
+                        });
+                    }
+                    store!(
+                        |q, v| (sums[q][v] / counts[q][v].max(one) + GOWER_ROUNDER) - GOWER_ROUNDER
+                    );
                 }
             }
         }
