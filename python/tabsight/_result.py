@@ -109,6 +109,11 @@ class Display:
         )
 
 
+def counted(count: int, noun: str) -> str:
+    """Word a count of a noun whose plural ends in a plain s: "1 row", "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def note_lines(notes: Sequence[str]) -> list[str]:
     """Wrap notes for printing."""
     return [textwrap.fill(f"Note: {note}", _NOTE_WIDTH, subsequent_indent="  ") for note in notes]

@@ -5,6 +5,7 @@ import pickle
 import runpy
 import sys
 from html.parser import HTMLParser
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.cluster import DBSCAN, KMeans
 from support import ROOT, load_data
 
 import tabsight as ts
+from tabsight._table import dataset
 
 SCRIPT, MATH = '<script>alert("x")</script>', "$a_b$ $\\frac{$"
 
@@ -101,6 +103,39 @@ def test_swamped_distances_are_explained():
     X = np.random.default_rng(0).normal(size=(300, 30))
     assert "swamp" in " ".join(ts.report(X, X[:, 0] > 0).findings)
     assert "swamp" not in " ".join(ts.report(X[:, :2], X[:, 0] > 0).findings)
+
+
+def test_many_classes_do_not_pass_for_swamped_distances():
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 1))
+    # Only neighbouring classes overlap, so the mean error over all pairs is small.
+    y = (X[:, 0] * 15 + rng.random(1500)).astype(int)
+    found = ts.complexity(X, y)
+    assert found["N3"] > 2 * found["L2"] + 0.1
+    assert "swamp" not in str(ts.Report(complexity=found))
+
+
+def test_findings_do_without_measures_that_were_left_out():
+    table = pl.DataFrame({"code": np.arange(4200) // 2, "y": np.arange(4200) % 2})
+    found = ts.complexity(table, "y", categorical=["code"])
+    assert "L2" not in found
+    assert "For 100.0% of rows" in ts.Report(complexity=found).findings[0]
+
+
+def test_a_lazy_table_is_sampled_once_for_the_same_results(monkeypatch):
+    table = load_data("nass_cds").head(4000).lazy()
+    options = {"exclude": ["injSeverity", "caseid"], "sample_rows": 600}
+    draws = Mock(wraps=dataset.collect_sample)
+    monkeypatch.setattr(dataset, "collect_sample", draws)
+    report = ts.report(table, "dead", **options)
+    assert draws.call_count == 1
+
+    cv = ts.sirus_cv(table, "dead", n_folds=5, n_repeats=3, max_rules=10, **options)
+    assert "Rare classes" in cv.notes[0]
+    assert (str(report.cv), str(report.rules)) == (str(cv), str(cv.best_estimator.rules_))
+    assert report.model.get_params() == cv.best_estimator.get_params()
+    assert str(report.complexity) == str(ts.complexity(table, "dead", **options))
+    assert str(report.hardness) == str(ts.instance_hardness(table, "dead", **options))
 
 
 def test_clusters_that_many_columns_share_are_not_credited_to_a_few():

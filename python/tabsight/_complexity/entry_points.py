@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from tabsight import _core, _options
 from tabsight._complexity.hardness import InstanceHardness
@@ -85,15 +85,13 @@ def complexity(
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     summaries = named_summaries(summary)
     options = (
-        _check_task(task),
+        check_task(task),
         _check_names("groups", groups),
         _check_names("measures", measures),
         _options.number("eps", eps),
         _check_max_rows(max_rows),
     )
-    data = _read(X, y, task, categorical, exclude, sample_rows, seed, runtime)
-    if data.rows is not None and data.notes:
-        data.notes.append("Every measure describes that sample, D1, D2, B1 and B2 too.")
+    data = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime)
     found = _core.complexity(data.features, data.targets, *options, seed, runtime)
     return Complexity(found, data, list(summaries.values()))
 
@@ -140,13 +138,13 @@ def instance_hardness(
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     n_neighbors = _options.integer("n_neighbors", n_neighbors)
-    options = (_check_task(task), n_neighbors, _check_max_rows(max_rows))
-    data = _read(X, y, task, categorical, exclude, sample_rows, seed, runtime)
+    options = (check_task(task), n_neighbors, _check_max_rows(max_rows))
+    data = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime)
     found = _core.instance_hardness(data.features, data.targets, *options, seed, runtime)
     return InstanceHardness(found, data)
 
 
-def _read(
+def read_problem(
     X: Any,
     y: Any,
     task: Task,
@@ -156,6 +154,9 @@ def _read(
     seed: int,
     runtime: Runtime,
 ) -> Dataset:
+    """Read the features and the target, unless `X` is an earlier call's result."""
+    if isinstance(X, Dataset):
+        return X
     return read_dataset(
         X,
         y,
@@ -168,14 +169,15 @@ def _read(
     )
 
 
-def _check_task(task: Task) -> Task:
-    return _options.choice("task", task, ("auto", "classification", "regression"))
+def check_task(task: Task) -> Task:
+    """Check `task` before any table is read."""
+    return _options.choice("task", task, get_args(Task))
 
 
 def _check_max_rows(max_rows: MaxRows) -> int | str | None:
     if max_rows is None or max_rows == "auto":
         return max_rows
-    return _options.integer("max_rows", max_rows, minimum=4, other='or "auto" or None')
+    return _options.integer("max_rows", max_rows, other='or "auto" or None')
 
 
 def _check_names(option: str, value: str | Iterable[str] | None) -> list[str]:

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._complexity.summaries import Summary, summarize
-from tabsight._result import Columns, Result
+from tabsight._result import Columns, Result, counted
 from tabsight._table import Dataset, Level, make_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_SAMPLED = "Every measure describes that sample, D1, D2, B1 and B2 too."
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Complexity(Result):
         self.n_rows: int = found["n_rows"]
         self.n_columns: int = found["n_columns"]
         self.classes: list[Level] = [level for level, _ in found["classes"]]
-        self.notes = [*data.notes, *found["notes"]]
+        self.notes = [*data.notes, *([_SAMPLED] if data.notes else []), *found["notes"]]
         self._measured = {fields["name"]: Measured(**fields) for fields in found["measures"]}
         self.measures = list(self._measured)
         self._class_sizes = [size for _, size in found["classes"]]
@@ -97,14 +99,15 @@ class Complexity(Result):
         ``row_a`` and ``row_b``. Rows are positions in the input.
         """
         measured = self._find(measure)
-        at, pairs = measured.indices, {"a": measured.indices[::2], "b": measured.indices[1::2]}
+        at = measured.indices
+        ends = {"a": at[::2], "b": at[1::2]}
         labels: Columns = {}
         if measured.per == "feature":
             labels = {"feature": [self._features[j] for j in at], "level": measured.levels}
         elif measured.per == "class pair":
-            labels = {f"class_{end}": [self.classes[c] for c in at] for end, at in pairs.items()}
+            labels = {f"class_{end}": [self.classes[c] for c in ends[end]] for end in ends}
         elif measured.per == "row pair":
-            labels = {f"row_{end}": at.copy() for end, at in pairs.items()}
+            labels = {f"row_{end}": ends[end].copy() for end in ends}
         elif measured.per == "row":
             labels = {"row": at.copy()}
         return make_frame({**labels, "value": measured.values.copy()}, self._backend)
@@ -177,7 +180,7 @@ class Complexity(Result):
 
     def _heading(self) -> str:
         classes = f", {len(self.classes):,} classes" if self.classes else ""
-        columns = f"{self.n_columns:,} column{'s' * (self.n_columns > 1)}"
+        columns = counted(self.n_columns, "column")
         lower = [m.name for m in self._measured.values() if not m.higher_is_harder]
         exceptions = f", except for {' and '.join(lower)}" if lower else ""
         return (

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tabsight import _options
 from tabsight._clusters import ClusterPredictor, describe_clusters, idea, smart
 from tabsight._complexity import complexity, instance_hardness
-from tabsight._complexity.entry_points import Task
+from tabsight._complexity.entry_points import Task, check_task, read_problem
 from tabsight._ranking import rank_features
 from tabsight._report.related import related_columns
 from tabsight._report.result import Report
-from tabsight._runtime import Progress
-from tabsight._table import SAMPLE_ROWS, CodesSource, open_table
+from tabsight._runtime import Progress, Runtime
+from tabsight._table import SAMPLE_ROWS, CodesSource, Dataset, is_lazy, open_table
+
+if TYPE_CHECKING:
+    from tabsight._rules.cross_validation import SirusCV
 
 T = TypeVar("T")
 
@@ -72,7 +75,7 @@ def report(
     >>> r.ranking.features[0], r.complexity.task
     ('dvcat', 'classification')
     """
-    _options.choice("task", task, ("auto", "classification", "regression"))
+    check_task(task)
     sample_rows = _options.integer("sample_rows", sample_rows)
     running = {"random_state": _options.seed(random_state), "n_jobs": n_jobs, "progress": progress}
     excluded = _options.names(exclude)
@@ -92,8 +95,6 @@ def report(
 def _analyse_target(
     result: Report, X: Any, y: Any, task: Task, options: dict[str, Any], sample_rows: int
 ) -> None:
-    from tabsight._rules.cross_validation import sirus_cv
-
     # A ranking has no `task`, and would bin classes that are numbered.
     target, ranking = y, dict(options)
     if task == "classification" and _as_name(y):
@@ -102,7 +103,14 @@ def _analyse_target(
         target = CodesSource(open_table(y, vector_name="y"))
     # Faults in the table surface in these two, and end the call.
     result.ranking = rank_features(X, target, **ranking)
+    # The stopping rule steers the picks, so these need not be the first of that ranking.
     result.selected = rank_features(X, target, k="auto", **ranking).features
+
+    if is_lazy(X):
+        # One sample serves the three parts that would each draw it.
+        reading = (options["categorical"], options["exclude"], sample_rows)
+        runtime = Runtime(options["n_jobs"], options["progress"])
+        X = read_problem(X, y, task, *reading, options["random_state"], runtime)
     options = options | {"task": task, "sample_rows": sample_rows}
     result.complexity = _attempt(result, "the difficulty", lambda: complexity(X, y, **options))
     result.hardness = _attempt(
@@ -114,7 +122,20 @@ def _analyse_target(
         "n_repeats": _N_REPEATS,
         "max_rules": max(_MAX_RULES, _RULES_PER_CLASS * n_classes),
     }
-    result.cv = _attempt(result, "the rules", lambda: sirus_cv(X, y, **options))
+    result.cv = _attempt(result, "the rules", lambda: _cross_validate(X, y, options))
+
+
+def _cross_validate(X: Any, y: Any, options: dict[str, Any]) -> SirusCV:
+    """Run `sirus_cv` on a table, or on a lazy table's sample as if it had drawn that itself."""
+    from tabsight._rules.cross_validation import sirus_cv
+
+    if not isinstance(X, Dataset):
+        return sirus_cv(X, y, **options)
+    # The excluded columns were never collected.
+    cv = sirus_cv(X.source, y, sample_weight=X.weights, **options | {"exclude": ()})
+    model = cv.best_estimator.set_params(exclude=options["exclude"])
+    model.notes_[:0] = cv.notes[:0] = X.notes
+    return cv
 
 
 def _analyse_clusters(

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import narwhals.stable.v2 as nw
 import numpy as np
+
+from tabsight._result import counted
 
 if TYPE_CHECKING:
     from tabsight._clusters import ClusterRules, Smart
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 3
 # Rules that remove less of the baseline's error than this are called no better than it.
 _USEFUL_GAIN = 0.1
+_OVERFIT_COLUMNS_PER_ROW = 0.25
 # Below this importance, the leading column is not said to make the clusters.
 _DECISIVE_IMPORTANCE = 0.05
 
@@ -45,16 +49,12 @@ def _listed(names: Sequence[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _ranking(ranking: Ranking, selected: Sequence[object]) -> Iterator[str]:
     target = f'"{ranking.target}"'
     if not selected:
         yield f"No column on its own tells more about {target} than chance would."
         return
-    of_all = f"Of {_count(len(ranking.features), 'column')}, {len(selected):,}"
+    of_all = f"Of {counted(len(ranking.features), 'column')}, {len(selected):,}"
     verb = "adds" if len(selected) == 1 else "add"
     lead = ", led by" if len(selected) > _NAMES_SHOWN else ":"
     yield f"{of_all} {verb} information about {target} beyond chance{lead} {_listed(selected)}."
@@ -92,21 +92,31 @@ def _difficulty(complexity: Complexity) -> Iterator[str]:
             f' The hardest class is "{complexity.classes[worst]}", at {error[worst]:.0%} where '
             f"chance would give {chance[worst]:.0%}."
         )
-    if _is_swamped(complexity):
+    linear = _linear_error(complexity, classes["n_rows"].to_list())
+    if linear is not None and complexity["N3"] > 2 * linear + 0.1:
         sentence += (
-            f" A linear boundary errs on only {complexity['L2']:.1%}, so columns that do not "
-            "matter may swamp the distances."
+            f" Linear boundaries err on at most {linear:.1%}, so columns that do not matter may "
+            "swamp the distances."
         )
     yield sentence
 
 
-def _is_swamped(complexity: Complexity) -> bool:
-    """Whether neighbours do far worse than a line, on rows enough that the line is no overfit."""
-    return complexity["N3"] > 2 * complexity["L2"] + 0.1 and complexity["D1"] < 0.25
+def _linear_error(complexity: Complexity, class_sizes: list[int]) -> float | None:
+    """The errors of all boundaries between pairs of classes, as a share of the rows.
+
+    None if L2 was left out, or if the rows are so few that any labels would be separable.
+    """
+    if "L2" not in complexity or complexity["D1"] >= _OVERFIT_COLUMNS_PER_ROW:
+        return None
+    pair_sizes = list(map(sum, combinations(class_sizes, 2)))
+    errors = nw.from_native(complexity.values("L2"), eager_only=True)["value"].to_numpy()
+    return float(errors @ pair_sizes) / complexity.n_rows
 
 
 def _rules(cv: SirusCV, held_out: HeldOut) -> str:
-    rules = [rule for rule in cv.best_estimator.rules_ if rule.weight > 0]
+    from tabsight._rules.rules import weighted
+
+    rules = weighted(cv.best_estimator.rules_)
     gain = 1 - held_out.error / held_out.baseline_error
     if not rules or gain < max(_USEFUL_GAIN, _gain_by_luck(cv)):
         return "On held-out rows, a few rules do little or no better than ignoring the columns."
@@ -115,7 +125,7 @@ def _rules(cv: SirusCV, held_out: HeldOut) -> str:
     else:
         score = f"explains {1 - held_out.error:.0%} of the variance, against 0% for the mean"
     return (
-        f"On held-out rows, a model of {_count(len(rules), 'rule')} {score}. Its most stable rule "
+        f"On held-out rows, a model of {counted(len(rules), 'rule')} {score}. Its most stable rule "
         f"asks whether {rules[0].text}."
     )
 
@@ -131,7 +141,7 @@ def _gain_by_luck(cv: SirusCV) -> float:
 
 
 def _clusters(rules: ClusterRules, smart: Smart | None) -> str:
-    subject = f"The {_count(len(rules.sizes), 'cluster')}"
+    subject = f"The {counted(len(rules.sizes), 'cluster')}"
     if smart is None:
         return f"{subject} are described by rules alone; the notes say why."
     floor = smart.importance[0] / 4
