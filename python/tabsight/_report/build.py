@@ -132,7 +132,8 @@ def _cross_validate(X: Any, y: Any, options: dict[str, Any]) -> SirusCV:
     if not isinstance(X, Dataset):
         return sirus_cv(X, y, **options)
     # The excluded columns were never collected.
-    cv = sirus_cv(X.source, y, sample_weight=X.weights, **options | {"exclude": ()})
+    on_sample: dict[str, Any] = options | {"exclude": (), "sample_weight": X.weights}
+    cv = sirus_cv(X.source, y, **on_sample)
     model = cv.best_estimator.set_params(exclude=options["exclude"])
     model.notes_[:0] = cv.notes[:0] = X.notes
     return cv
