@@ -33,6 +33,13 @@ def iris():
     return ts.SirusClassifier().fit(data[:, :-1], data[:, -1]), data
 
 
+@pytest.fixture(scope="module")
+def letters():
+    X = np.random.default_rng(0).normal(size=(1300, 4))
+    codes = X[:, :2].sum(axis=1).argsort().argsort() // 50
+    return ts.SirusClassifier(n_trees=500).fit(X, np.char.mod("%c", 65 + codes))
+
+
 def test_the_printed_form_is_the_whole_model(regressor):
     lines = regressor.rules_.to_string(digits=6).splitlines()
     shown = [rule for rule in regressor.rules_ if rule.weight > 0]
@@ -52,6 +59,37 @@ def test_printed_outputs_are_precise_enough_for_their_weights():
     assert max(rule.weight for rule in shown) > 10
     for line, rule in zip(str(model.rules_).splitlines()[3:], shown, strict=False):
         assert abs(float(line.split()[-5]) - rule.then) * rule.weight < 0.005
+
+
+def test_the_shares_of_a_rare_class_keep_their_digits():
+    x = np.arange(40_000)
+    model = ts.SirusClassifier(aggregation="average", n_rules=1, q=2)
+    rules = model.fit(x[:, np.newaxis], x < 7).rules_
+    assert float(str(rules).splitlines()[3].split()[-5]) == pytest.approx(7 / 20_000)
+
+
+def test_many_classes_print_the_two_that_each_rule_moves_most(letters):
+    lines = str(letters.rules_).splitlines()
+    shown = [rule for rule in letters.rules_ if rule.weight > 0]
+    assert len(shown) < len(letters.rules_)
+    assert max(map(len, lines)) <= 100
+    for rule, first, second in zip(shown, lines[3::2], lines[4::2], strict=True):
+        jumps = np.subtract(rule.then, rule.otherwise)
+        assert first.startswith(rule.text)
+        assert float(first.split()[-3]) == pytest.approx(rule.weight, abs=1e-3)
+        for cells, jump in ((first.split()[-6:-3], max(jumps)), (second.split(), min(jumps))):
+            at = letters.classes_.tolist().index(cells[0])
+            assert jumps[at] == jump
+            expected = [rule.then[at], rule.otherwise[at]]
+            assert list(map(float, cells[1:])) == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_plot_of_many_classes_stacks_each_rules_shares(letters):
+    [bars] = letters.rules_.plot(max_rules=2).collections
+    shown = [rule for rule in letters.rules_ if rule.weight > 0][:2]
+    boxes = [path.get_extents() for path in bars.get_paths()]
+    assert [box.width for box in boxes] == pytest.approx([*shown[0].then, *shown[1].then])
+    assert [box.x1 for box in boxes[26:]] == pytest.approx(np.cumsum(shown[1].then))
 
 
 def test_the_frame_has_every_rule(regressor, iris):

@@ -1,17 +1,14 @@
 //! Fitting a model: the stages in order.
 
-use tabsight_base::{
-    Column, Dataset, Error, Level, Monitor, Result, Screened, Table, Target, text,
-};
+use tabsight_base::{Error, Monitor, Result, Table, text};
 
-use crate::bins::{Binned, Scale};
-use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
-use crate::membership::{Membership, infinity_in};
-use crate::outcome::{Labels, Outcome, take};
+use crate::bins::Scale;
+use crate::membership::Membership;
+use crate::problem::Problem;
 use crate::selection::{Selected, select};
 use crate::trees::Forest;
 use crate::weights::{Weighted, weigh};
-use crate::{Aggregation, ClassWeight, Condition, Feature, Model, Options, Rule, Size};
+use crate::{Aggregation, Condition, Feature, Model, Options, Rule, Size};
 
 const AUTO_RULES: usize = 10;
 const AUTO_RULES_PER_CLASS: usize = 3;
@@ -30,49 +27,7 @@ pub fn fit(
     Problem::new(features, target, weights, options, monitor)?.fit(options.size, monitor)
 }
 
-/// Checked input, with its columns binned.
-pub(crate) struct Problem<'t, 'a> {
-    pub dataset: Dataset<'t, 'a>,
-    pub outcome: Outcome,
-    /// Empty for regression.
-    classes: Vec<Level>,
-    /// The columns that can be split on.
-    pub columns: Vec<Binned>,
-    /// The positions of the columns that passed screening.
-    pub usable: Vec<usize>,
-    pub options: &'t Options,
-}
-
-impl<'t, 'a> Problem<'t, 'a> {
-    pub fn new(
-        features: &'t Table<'a>,
-        target: &'t Table<'a>,
-        weights: Option<&[f64]>,
-        options: &'t Options,
-        monitor: &Monitor,
-    ) -> Result<Self> {
-        options.check()?;
-        let n_columns = features.n_columns();
-        Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
-        let mut dataset = Dataset::new(features, target, weights, monitor)?;
-        options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
-        if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
-            return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
-        }
-        features.columns().iter().chain(target.columns()).try_for_each(refuse_infinite_levels)?;
-        let (outcome, classes) = read_outcome(&mut dataset, options)?;
-
-        let screened = dataset.features.screen(monitor, &mut dataset.notes, |dense| {
-            monitor.check()?;
-            Binned::new(dense.index, dense.column, dense.values, &outcome, options)
-        })?;
-        let columns: Vec<Binned> = screened.into_iter().filter_map(Screened::usable).collect();
-        dataset.notes.extend(binning_notes(&columns, options));
-        let usable = columns.iter().map(|column| column.index).collect();
-        let columns = columns.into_iter().filter(Binned::can_split).collect();
-        Ok(Self { dataset, outcome, classes, columns, usable, options })
-    }
-
+impl Problem<'_, '_> {
     pub fn fit(&self, size: Size, monitor: &Monitor) -> Result<Model> {
         let Self { dataset, outcome, columns, options, .. } = self;
         monitor.begin("growing trees", options.n_trees.unwrap_or(0));
@@ -171,76 +126,4 @@ impl<'t, 'a> Problem<'t, 'a> {
         }
         features
     }
-}
-
-/// JSON and SQL could not name such a level.
-fn refuse_infinite_levels(column: &Column<'_>) -> Result<()> {
-    let levels = column.categories().map_or(&[][..], |categories| categories.levels());
-    if levels.iter().filter_map(Level::as_number).any(f64::is_infinite) {
-        return Err(infinity_in(column));
-    }
-    Ok(())
-}
-
-/// The outcome and its classes. Takes the rows of classes with weight 0 out of `dataset`.
-fn read_outcome(dataset: &mut Dataset<'_, '_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
-    let classes = match dataset.target(options.task)? {
-        Target::Classes(classes) => classes,
-        Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
-            return Err(Error::data("class_weight applies to classification, not to regression"));
-        }
-        Target::Values(values) => {
-            return Ok((
-                Outcome::new(Labels::from_values(values), dataset.weights.take()),
-                Vec::new(),
-            ));
-        }
-    };
-    let n_classes = classes.levels().len();
-    let remedy = "use regression for a quantity, or merge rare classes";
-    Error::check_limit("the number of classes", n_classes, MAX_CLASSES, remedy)?;
-    if n_classes < 2 {
-        return Err(Error::data("the target has only one class; there is nothing to predict"));
-    }
-    let mut codes = classes.codes().to_vec();
-    dataset.weights = options.class_weight.apply(&classes, dataset.weights.take())?;
-    if let Some(weights) = dataset.weights.as_ref().filter(|weights| weights.contains(&0.0)) {
-        let rows: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] > 0.0).collect();
-        codes = take(&codes, &rows);
-        if codes.iter().all(|&class| class == codes[0]) {
-            return Err(Error::data("class_weight leaves fewer than two classes with any weight"));
-        }
-        let left_out = text::count(weights.len() - rows.len(), "row");
-        dataset.notes.push(format!("Left out {left_out} of class weight 0."));
-        dataset.keep_rows(&rows);
-    }
-    let labels = Labels::Classes { codes, n_classes };
-    Ok((Outcome::new(labels, dataset.weights.take()), classes.levels().to_vec()))
-}
-
-fn binning_notes(columns: &[Binned], options: &Options) -> Vec<String> {
-    let (mut noise, mut notes) = (Vec::new(), Vec::new());
-    for column in columns {
-        let given = options.cuts.iter().find(|(name, _)| *name == column.name);
-        match (&column.scale, given) {
-            (Scale::Categorical(bins), _) if bins.len() == 1 && bins[0].len() > 1 => {
-                noise.push(&column.name);
-            }
-            (Scale::Numeric(cuts), Some((name, given))) if cuts.len() < given.len() => {
-                notes.push(format!(
-                    "Left out {} of {name:?} that split no rows, or the same rows as another.",
-                    text::count(given.len() - cuts.len(), "cut")
-                ));
-            }
-            _ => {}
-        }
-    }
-    if !noise.is_empty() {
-        notes.push(format!(
-            "The levels of {} are in no rule: they are many, and differ in the target no more than \
-             by chance. A `discrete_limit` of at least their number turns this test off.",
-            text::list(&noise)
-        ));
-    }
-    notes
 }

@@ -60,7 +60,8 @@ pub struct Options {
     pub task: Task,
     /// How many rules to keep.
     pub size: Size,
-    /// The most rules that [`Size::Frequency`] and cross-validation keep.
+    /// The most rules that [`Size::Frequency`] and cross-validation select, counting those that
+    /// then get weight 0.
     pub max_rules: usize,
     /// A numeric column is cut at its inner `q`-quantiles.
     pub q: usize,

@@ -19,8 +19,15 @@ if TYPE_CHECKING:
 
 _CONDITION_LENGTH = 46
 _LINE_HEIGHT = 0.15
+_HALF_BAR = 0.325
 _LEGEND_CLASSES = 20
 _LEGEND_LENGTH = 72
+_MARGIN_TEXT: dict[str, Any] = {
+    "textcoords": "offset points",
+    "ha": "right",
+    "fontsize": FONT_SIZE,
+    "color": GREY,
+}
 
 
 def plot_rules(
@@ -54,21 +61,8 @@ def plot_rules(
     return ax
 
 
-_MARGIN_TEXT: dict[str, Any] = {
-    "textcoords": "offset points",
-    "ha": "right",
-    "fontsize": FONT_SIZE,
-    "color": GREY,
-}
-
-
 def _rule_label(rule: Rule) -> str:
-    several = len(rule.conditions) > 1
-    texts = (
-        f"({part})" if several and part.missing and part.op != "is missing" else part
-        for part in rule.conditions
-    )
-    return "\nand ".join(label(text, _CONDITION_LENGTH) for text in texts)
+    return "\nand ".join(label(text, _CONDITION_LENGTH) for text in rule._clauses)
 
 
 def _legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
@@ -98,16 +92,27 @@ def _draw_outputs(ax: Axes, rules: Sequence[Rule], mean: float) -> None:
 
 
 def _draw_shares(ax: Axes, rules: Sequence[Rule], classes: Sequence[object]) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.patches import Patch
+
     shares = np.reshape([rule.then for rule in rules], (len(rules), len(classes)))
-    starts = shares.cumsum(axis=1) - shares
-    bars = [
-        ax.barh(range(len(rules)), shares[:, at], left=starts[:, at], height=0.65, color=color)
-        for at, color in enumerate(_plotting.colors(len(classes)))
+    ends, colors = shares.cumsum(axis=1), _plotting.colors(len(classes))
+    boxes = [
+        [
+            (start, row - _HALF_BAR),
+            (end, row - _HALF_BAR),
+            (end, row + _HALF_BAR),
+            (start, row + _HALF_BAR),
+        ]
+        for row in range(len(rules))
+        for start, end in zip(ends[row] - shares[row], ends[row], strict=True)
     ]
+    # One artist draws in a fraction of the time that a bar for each rule and class would take.
+    ax.add_collection(PolyCollection(boxes, facecolors=colors * len(rules), linewidths=0))
     ax.set_xlim(0, 1)
     step = -(-len(classes) // _LEGEND_CLASSES)
     if rules:
-        _legend_below(ax, bars[::step], classes[::step])
+        _legend_below(ax, [Patch(facecolor=it) for it in colors[::step]], classes[::step])
 
 
 def plot_cv(

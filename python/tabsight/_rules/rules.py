@@ -74,6 +74,7 @@ class Rule:
     support: tuple[int, int]
     weight: float
     text: str = field(repr=False, compare=False)
+    _clauses: Sequence[str] = field(default=(), repr=False, compare=False)
 
     def __str__(self) -> str:
         then, otherwise = (_shares(output, ".4g") for output in (self.then, self.otherwise))
@@ -83,8 +84,9 @@ class Rule:
 class Rules(Result, Sequence[Rule]):
     """A fitted model's rules, the most frequent first.
 
-    Printed, it is the whole model. Rules of weight 0 are in the sequence and in `to_frame`, but
-    are not printed or plotted.
+    Printed, it is the whole model; with more than four classes, each rule shows only the class
+    that it raises most and the one that it lowers most. Rules of weight 0 are in the sequence and
+    in `to_frame`, but are not printed or plotted.
     """
 
     def __init__(self, model: _core.RuleModel, inputs: Inputs, notes: list[str]) -> None:
@@ -115,7 +117,7 @@ class Rules(Result, Sequence[Rule]):
             Decimals of the weights; outputs get more if weights are large. Thresholds are always
             printed in full.
         max_rows : int or None
-            Rules to show; None shows all.
+            Rows to show; None shows all.
         """
         table = Display(
             self._summary(_options.integer("digits", digits, minimum=0)), digits, max_rows
@@ -212,14 +214,24 @@ class Rules(Result, Sequence[Rule]):
             values = [getattr(rule, side) for rule in rules]
             return [_shares(value, spec) for value in values] if self._model.classes else values
 
-        return {
-            "if": [rule.text for rule in rules],
-            "then": outputs("then"),
-            "else": outputs("otherwise"),
+        names: dict[str, Any] = {"if": [rule.text for rule in rules]}
+        numbers = {
             "weight": [rule.weight for rule in rules],
             "rows": [rule.support[0] for rule in rules],
             "frequency": [rule.frequency for rule in rules],
         }
+        if (pairs := self._model.printed_classes()) is None:
+            return names | {"then": outputs("then"), "else": outputs("otherwise")} | numbers
+        classes = self._model.classes
+        lines = [
+            (rule, at) for rule, pair in zip(self, pairs, strict=True) if rule.weight for at in pair
+        ]
+        shares = {
+            "class": [str(classes[at]) for _, at in lines],
+            "then": [format(np.take(rule.then, at), spec) for rule, at in lines],
+            "else": [format(np.take(rule.otherwise, at), spec) for rule, at in lines],
+        }
+        return _on_first_lines(names) | shares | _on_first_lines(numbers)
 
     def _repr_html_(self) -> str:
         subject, _, formula = self._heading().rpartition("\n")
@@ -235,6 +247,13 @@ def weighted(rules: Sequence[Rule]) -> list[Rule]:
 def feature_names(rules: Sequence[Rule]) -> list[str]:
     """Return the crate's name of the column of each condition."""
     return [str(condition.feature) for rule in rules for condition in rule.conditions]
+
+
+def _on_first_lines(columns: Columns) -> dict[str, Any]:
+    """Give each value two lines, and leave the second blank."""
+    return {
+        name: [cell for it in values for cell in (it, None)] for name, values in columns.items()
+    }
 
 
 def _shares(output: Output, spec: str) -> str:

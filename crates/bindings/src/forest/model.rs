@@ -36,6 +36,7 @@ struct RuleItems {
     support: (usize, usize),
     weight: f64,
     text: String,
+    _clauses: Vec<String>,
 }
 
 /// A rule, an output and the rows inside and outside; then three estimates with their intervals.
@@ -129,6 +130,11 @@ impl RuleModel {
         self.0.output_digits(digits)
     }
 
+    /// The two classes to print for each rule, if there are too many to print all.
+    fn printed_classes(&self) -> Option<Vec<[usize; 2]>> {
+        self.0.is_abridged().then(|| self.0.rules().iter().map(Rule::extremes).collect())
+    }
+
     fn to_sql(&self, dialect: &str, names: Option<Vec<String>>) -> PyResult<Vec<String>> {
         self.0.to_sql(parse_choice("dialect", dialect).or_raise()?, names.as_deref()).or_raise()
     }
@@ -184,7 +190,7 @@ impl RuleModel {
 
 fn rule_items(rule: &Rule) -> RuleItems {
     let Rule { conditions, frequency, then, otherwise, support, weight } = rule.clone();
-    let text = Condition::join(&conditions);
+    let (text, _clauses) = (Condition::join(&conditions), Condition::clauses(&conditions));
     let conditions = conditions.into_iter().map(|condition| {
         let (text, op) = (condition.to_string(), condition.test.op());
         let Condition { feature, kind, test, missing } = condition;
@@ -203,5 +209,6 @@ fn rule_items(rule: &Rule) -> RuleItems {
         support,
         weight,
         text,
+        _clauses,
     }
 }

@@ -8,7 +8,7 @@ use tabsight_base::Kind;
 pub(crate) const DAY: f64 = 86_400.0;
 
 /// A value of a column of `kind`, in full: a number as it parses back, and a date as a date.
-pub fn format_value(value: f64, kind: Kind) -> String {
+pub(super) fn of_kind(value: f64, kind: Kind) -> String {
     let text = match kind {
         Kind::Date | Kind::Datetime => calendar(value).map(|at| match at.time() == Time::MIN {
             true => at.date().to_string(),

@@ -7,7 +7,6 @@ use std::fmt;
 
 use tabsight_base::{Kind, Level};
 
-pub use format::format_value;
 pub use threshold::short_threshold;
 
 /// A test on one column, such as `age < 42` or `colour in {blue, green}`.
@@ -65,11 +64,16 @@ impl Test {
 impl Condition {
     /// The text of all `conditions` holding at once: `age < 42 and (bmi >= 30 or missing)`.
     pub fn join(conditions: &[Self]) -> String {
+        Self::clauses(conditions).join(" and ")
+    }
+
+    /// The texts that [`join`](Self::join) puts `and` between.
+    pub fn clauses(conditions: &[Self]) -> Vec<String> {
         let text = |condition: &Self| match conditions.len() > 1 && condition.says_or_missing() {
             true => format!("({condition})"),
             false => condition.to_string(),
         };
-        conditions.iter().map(text).collect::<Vec<_>>().join(" and ")
+        conditions.iter().map(text).collect()
     }
 
     fn says_or_missing(&self) -> bool {
@@ -82,7 +86,7 @@ impl fmt::Display for Condition {
         write!(formatter, "{} {}", format::unambiguous(&self.feature, &[]), self.test.op())?;
         match &self.test {
             Test::Below(threshold) | Test::AtLeast(threshold) => {
-                write!(formatter, " {}", format_value(*threshold, self.kind))?;
+                write!(formatter, " {}", format::of_kind(*threshold, self.kind))?;
             }
             Test::In(levels) => {
                 let text =

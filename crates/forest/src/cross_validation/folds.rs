@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use rand::seq::SliceRandom;
 use tabsight_base::{Error, Result, random};
 
-use crate::fit::Problem;
 use crate::limits::MAX_FOLDS;
 use crate::options::check_count;
 use crate::outcome::Labels;
+use crate::problem::Problem;
 
 /// How [`cross_validate`](crate::cross_validate) divides the rows. The default is ten repeats of
 /// ten random folds.

@@ -12,8 +12,8 @@ use tabsight_base::{DenseValues, Error, Monitor, NumberRange, Result, Table, qua
 pub use folds::{Fold, Folds};
 
 use crate::bins::Binned;
-use crate::fit::Problem;
 use crate::patterns::{Patterns, Totals};
+use crate::problem::Problem;
 use crate::selection::{Identity, select};
 use crate::trees::Forest;
 use crate::weights::{Combination, Outputs, to_probabilities};
@@ -52,7 +52,8 @@ pub struct CvPoint {
 /// The result of [`cross_validate`].
 #[derive(Clone, Debug)]
 pub struct CrossValidation {
-    /// By falling p0, from about one rule to `max_rules`.
+    /// By falling p0, from about one rule until every fold selects `max_rules`. Some of those get
+    /// weight 0, so the last point's `n_rules` may be lower.
     pub points: Vec<CvPoint>,
     /// The largest p0 whose error is within two standard errors of the least.
     pub p0_pred: f64,

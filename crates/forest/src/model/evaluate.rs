@@ -94,7 +94,7 @@ impl Model {
         Ok(evaluations)
     }
 
-    /// The outcome in the model's terms, and the rows that count. It need not vary, as at fitting.
+    /// The outcome in the model's terms, and the rows that count. Here it may be constant.
     fn read_outcome(
         &self,
         target: &Table<'_>,

@@ -4,19 +4,15 @@ mod evaluate;
 mod predict;
 mod saved;
 mod sql;
+mod text;
 
-use std::fmt;
-
-use tabsight_base::{Kind, Level, Task};
+use tabsight_base::{Kind, Level};
 
 pub use evaluate::{Interval, RuleEvaluation};
-pub use saved::FORMAT_VERSION;
 pub use sql::Dialect;
 
 use crate::outcome::output_width;
 use crate::{Aggregation, Condition};
-
-const MOST_DIGITS: usize = 17;
 
 /// If all `conditions` hold, the output is `then`; if not, `otherwise`.
 ///
@@ -53,7 +49,7 @@ pub struct Feature {
 ///
 /// A row's score is the intercept plus each rule's weight times its output. For a weighted
 /// classifier that is a log-odds; otherwise it is the prediction itself. Printing a model shows it
-/// whole.
+/// whole, up to four classes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) target: String,
@@ -80,11 +76,6 @@ impl Model {
     /// The target's name.
     pub fn target(&self) -> &str {
         &self.target
-    }
-
-    /// Classification or regression.
-    pub fn task(&self) -> Task {
-        if self.classes.is_empty() { Task::Regression } else { Task::Classification }
     }
 
     /// The classes, ascending; none for regression.
@@ -148,32 +139,6 @@ impl Model {
         importances.iter().map(|importance| importance / total).collect()
     }
 
-    /// Two lines: what the rules' outputs are, and how they make a prediction.
-    pub fn heading(&self, digits: usize) -> String {
-        let (target, mean) = (self.target.escape_debug(), rounded(&self.mean, digits));
-        let n_rules = tabsight_base::text::count(self.weighted_rules().count(), "rule");
-        let name = |class: &Level| class.to_string().escape_debug().to_string();
-        let names: Vec<String> = self.classes.iter().map(name).collect();
-        let (subject, score) = match &names[..] {
-            [] => (format!("the mean of {target}"), "prediction"),
-            [_, second] => (format!("the share of rows where {target} is {second}"), "log-odds"),
-            _ => (format!("the share of each {target} ({})", names.join(", ")), "softmax score"),
-        };
-        let score = if self.scores_are_log_odds() { score } else { "prediction" };
-        let intercept = rounded(&self.intercept, digits);
-        format!(
-            "{n_rules} for {subject}, which is {mean} overall\n\
-             {score} = {intercept} + sum of weight * (then or else)"
-        )
-    }
-
-    /// The decimals that the rules' outputs need for the scores to have about `digits`. A rule
-    /// whose two outputs are close can have a large weight.
-    pub fn output_digits(&self, digits: usize) -> usize {
-        let largest = self.rules.iter().fold(1.0, |most, rule| rule.weight.max(most));
-        digits.saturating_add(largest.log10() as usize).min(MOST_DIGITS)
-    }
-
     /// The number of scores per row.
     pub(crate) fn width(&self) -> usize {
         output_width(self.classes.len())
@@ -199,44 +164,5 @@ impl Rule {
     /// What the rule adds to the score of `output`, for a row inside it or outside.
     pub(crate) fn adds(&self, inside: bool, output: usize) -> f64 {
         self.weight * if inside { self.then[output] } else { self.otherwise[output] }
-    }
-}
-
-/// The precision, as in `{:.4}`, is the number of decimals; it is 3 by default.
-impl fmt::Display for Rule {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digits = formatter.precision().unwrap_or(3);
-        write!(
-            formatter,
-            "if {} then {} else {} (weight {})",
-            Condition::join(&self.conditions),
-            rounded(&self.then, digits),
-            rounded(&self.otherwise, digits),
-            rounded(&[self.weight], digits),
-        )
-    }
-}
-
-impl fmt::Display for Model {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digits = formatter.precision().unwrap_or(3);
-        formatter.write_str(&self.heading(digits))?;
-        let digits = self.output_digits(digits);
-        self.weighted_rules().try_for_each(|rule| write!(formatter, "\n{rule:.digits$}"))?;
-        self.notes.iter().try_for_each(|note| write!(formatter, "\nNote: {note}"))
-    }
-}
-
-/// One value, or several in brackets. Small and very large values get an exponent.
-fn rounded(values: &[f64], digits: usize) -> String {
-    let digits = digits.min(MOST_DIGITS);
-    let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
-    let text = |value: &f64| match largest == 0.0 || (1e-2..1e12).contains(&largest) {
-        true => format!("{value:.digits$}"),
-        false => format!("{value:.digits$e}"),
-    };
-    match values {
-        [value] => text(value),
-        _ => format!("({})", values.iter().map(text).collect::<Vec<_>>().join(", ")),
     }
 }

@@ -14,7 +14,7 @@ use crate::limits::{MAX_CLASSES, MAX_DEPTH, MAX_RULES};
 use crate::{Aggregation, Condition, Test};
 
 /// The version of the format that [`Model::to_json`] writes, and the newest that can be read.
-pub const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 1;
 const FORMAT: &str = "tabsight-rules";
 
 /// What every version starts with.

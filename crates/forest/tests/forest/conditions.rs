@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tabsight_forest::{Condition, Kind, Test, format_value, short_threshold};
+use tabsight_forest::{Condition, Kind, Test, short_threshold};
 
 const DAY: f64 = 86_400.0;
 
@@ -17,7 +17,9 @@ fn values_print_by_their_kind() {
         (-3.0 * DAY - 5400.0, Kind::Duration, "-3d 1h 30m"),
         (1e30, Kind::Date, "1e30 s"),
     ] {
-        assert_eq!(format_value(value, kind), text);
+        let test = Test::Below(value);
+        let condition = Condition { feature: "x".into(), kind, test, missing: false };
+        assert_eq!(condition.to_string(), format!("x < {text}"));
     }
 }
 

@@ -1,6 +1,6 @@
 use tabsight_forest::{
-    Column, Condition, Error, Fold, Folds, Model, Monitor, Options, Result, Size, Table, Test,
-    cross_validate, fit,
+    Aggregation, Column, Condition, Error, Fold, Folds, Model, Monitor, Options, Result, Size,
+    Table, Test, cross_validate, fit,
 };
 
 use crate::tables::{Case, n_cases, untidy};
@@ -120,6 +120,21 @@ fn the_automatic_number_of_trees_gives_the_same_model_when_asked_for() {
     let options = Options { n_trees: Some(automatic.n_trees()), ..Options::default() };
     assert!(automatic.n_trees() > options.n_trees_step);
     assert_eq!(fit_case(&Case { options, ..plain() }).unwrap(), automatic);
+}
+
+#[test]
+fn many_classes_print_the_most_raised_and_the_most_lowered() {
+    let x: Vec<i32> = (0..200).map(|row| row / 100).collect();
+    let class = |row: usize| ["aaabc", "bcdde"][row / 100].get(row % 5..=row % 5).unwrap();
+    let case = Case {
+        features: Table::new(vec![Column::numeric("x", x)]).unwrap(),
+        target: Table::new(vec![Column::text("y", (0..200).map(class))]).unwrap(),
+        weights: None,
+        options: Options { aggregation: Aggregation::Average, ..Options::default() },
+    };
+    let text = fit_case(&case).unwrap().to_string();
+    let rule = "if x < 1 then (a: 0.600, d: 0.000) else (a: 0.000, d: 0.400) (weight 1.000)";
+    assert_eq!(text.lines().last(), Some(rule), "{text}");
 }
 
 #[test]
