@@ -24,7 +24,7 @@ def tuned(mixed):
     return ts.sirus_cv(mixed, "y", **QUICK)
 
 
-def test_the_table_runs_from_one_rule_to_max_rules(tuned):
+def test_the_table_runs_from_one_rule_to_the_weighted_among_max_rules(tuned):
     table = tuned.to_frame()
     means = ["n_rules", "stability", "error"]
     assert table.columns == ["p0", *means, *(f"{name}_se" for name in means)]
@@ -34,6 +34,12 @@ def test_the_table_runs_from_one_rule_to_max_rules(tuned):
     least = table.row(table["error"].arg_min(), named=True)
     close = table.filter(pl.col("error") <= least["error"] + 2 * least["error_se"])
     assert tuned.p0_pred == close["p0"].max()
+
+
+def test_the_table_ends_at_max_rules_where_every_rule_has_weight(mixed):
+    X, y = mixed.drop("y"), mixed["y"] > 0
+    table = ts.sirus_cv(X, y, max_rules=12, aggregation="average", **QUICK).to_frame()
+    assert table["n_rules"][-1] == 12
 
 
 def test_the_best_estimator_is_the_fit_at_the_chosen_p0(tuned, mixed):

@@ -179,7 +179,7 @@ def test_the_seed_decides_and_the_thread_count_does_not():
         ({"n_trees": 10**30}, ValueError, "n_trees=.*limit"),
         ({"max_depth": None}, TypeError, "max_depth=None"),
         ({"replace": "no"}, TypeError, "True or False"),
-        ({"aggregation": "mean"}, ValueError, "'weighted', 'average'"),
+        ({"aggregation": "mean"}, ValueError, '"weighted", "average"'),
         ({"class_weight": "even"}, ValueError, "balanced"),
         ({"class_weight": {"yes": 2}}, ValueError, 'the classes "0", "1"'),
         ({"class_weight": {0: -1}}, ValueError, "at least 0"),

@@ -161,8 +161,7 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
             mapping from each class to the expression for its probability.
         """
         names = self._export_names(feature_names)
-        _options.choice("dialect", dialect, ("ansi", "sqlite", "duckdb", "postgresql", "postgres"))
-        return self._by_class(self._model.to_sql(dialect, list(names.values())))
+        return self._by_class(self._model.to_sql(str(dialect), list(names.values())))
 
     def to_polars(self, feature_names: Sequence[str] | None = None) -> Any:
         """Return the model as a Polars expression, or a mapping of them, as `to_sql` does."""

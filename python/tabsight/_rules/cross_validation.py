@@ -137,7 +137,8 @@ def sirus_cv(
     n_folds, n_repeats : int
         The folds are random, and stratified by class unless there are `groups`.
     max_rules : int
-        The most rules to try.
+        The most rules to select, as in the estimators. Some then get weight 0, which the table's
+        ``n_rules`` does not count, so it may end lower.
     cv : int, splitter or iterable of (train, test), optional
         As in scikit-learn. A number replaces `n_folds`; anything else also replaces `n_repeats`.
     groups : str or vector, optional

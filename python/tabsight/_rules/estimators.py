@@ -10,10 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tabsight._rules.base import Sirus
 from tabsight._runtime import Progress
-from tabsight._table import (
-    SAMPLE_ROWS,
-    Table,
-)
+from tabsight._table import SAMPLE_ROWS, Table
 
 
 class SirusRegressor(RegressorMixin, Sirus):  # type: ignore[misc]
@@ -67,7 +64,7 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
         In place of `n_rules`, keep the rules that occur in more than this share of the trees.
         `sirus_cv` chooses it.
     max_rules : int
-        The most rules that `p0` keeps.
+        The most rules that `p0` keeps, counting those that then get weight 0.
     q : int
         A numeric column is cut at its inner `q`-quantiles.
     discrete_limit : int

@@ -18,7 +18,7 @@ _LENGTHS: set[Kind] = {"time", "duration"}
 def crate_options(
     params: Mapping[str, Any], task: str, dataset: Dataset, seed: int
 ) -> dict[str, Any]:
-    """Check the parameters' types; the crate checks their ranges."""
+    """Check the parameters' types; the crate checks their ranges and named choices."""
     options: dict[str, Any] = {"task": task, "seed": seed}
     for name in ("max_rules", "n_trees_step", "max_depth"):
         options[name] = _options.integer(name, params[name])
@@ -36,9 +36,7 @@ def crate_options(
         "alpha": _options.number("alpha", params["alpha"]),
         "replace": _options.flag("replace", params["replace"]),
         "cuts": _cuts(params["cuts"], dataset),
-        "aggregation": _options.choice(
-            "aggregation", params.get("aggregation", "weighted"), ("weighted", "average")
-        ),
+        "aggregation": str(params.get("aggregation", "weighted")),
         "balanced": balanced,
         "class_weight": None if balanced or class_weight is None else _by_class(class_weight),
     }
