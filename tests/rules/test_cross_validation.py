@@ -87,6 +87,7 @@ def test_groups_stay_together():
     assert least_error(data.drop("id"), groups=patient) > 0.9
     assert least_error(data, groups="id") == least_error(data.drop("id"), groups=patient)
     assert least_error(data.lazy(), groups="id") == least_error(data, groups="id")
+    assert least_error(data.lazy(), groups="id", exclude="id") == least_error(data, groups="id")
     assert least_error(data, groups="id", cv=model_selection.GroupKFold(4)) > 0.9
 
 

@@ -208,6 +208,14 @@ def test_a_lazy_frame_is_predicted_lazily(model, tmp_path):
         model.predict(source.drop("whole"))
 
 
+@pytest.mark.parametrize("classes", [[False, True], [3, 7]])
+def test_classes_given_as_objects_do_not_become_text(classes):
+    data = pl.DataFrame({"x": np.arange(100) % 2})
+    y = np.array(classes * 50, dtype=object)
+    predicted = ts.SirusClassifier().fit(data, y).predict(data.lazy()).collect()["prediction"]
+    assert predicted.equals(pl.Series(classes * 50), check_dtypes=True)
+
+
 def test_a_dask_frame_is_predicted_by_partition():
     dd = pytest.importorskip("dask.dataframe")
     data = table(0)[:, :4].to_pandas()

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -198,8 +199,7 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
         features = model.features
         record_input(self, inputs.labels, has_names=inputs.has_names)
         if classes := model.classes:
-            is_mixed = len({isinstance(name, str) for name in classes}) > 1
-            self.classes_ = np.array(classes, dtype=object if is_mixed else label_type)
+            self.classes_ = _class_array(classes, label_type)
         self.notes_ = notes
         self.rules_ = Rules(model, inputs, notes)
         self.intercept_, self.mean_ = (
@@ -251,6 +251,14 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
             expected = f"{len(inputs.labels)} distinct names, one for each column seen at fit"
             raise ValueError(_options.invalid("feature_names", feature_names, expected))
         return {name: names[inputs.positions[name]] for name, _, _ in self._model.features}
+
+
+def _class_array(classes: list[Any], label_type: str | None) -> NDArray[Any]:
+    """The classes in the user's type, but as objects only where there is text among them."""
+    n_texts = sum(isinstance(name, str) for name in classes)
+    if n_texts == 0 and label_type == "object":
+        return np.array(classes)
+    return np.array(classes, dtype=object if 0 < n_texts < len(classes) else label_type)
 
 
 def _label_type(y: Any) -> str | None:

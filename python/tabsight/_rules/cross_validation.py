@@ -170,7 +170,10 @@ def sirus_cv(
     template = SirusClassifier(max_rules=max_rules, **options)
     runtime, seed = template._runtime(), _options.seed(template.random_state)
     groups_are_named = isinstance(groups, str | int)
-    exclude = _options.names(template.exclude)
+    # A lazy table's sample leaves out excluded columns, and must keep the groups.
+    exclude = [
+        it for it in _options.names(template.exclude) if not (groups_are_named and it == groups)
+    ]
     dataset = read_dataset(
         X,
         y,
