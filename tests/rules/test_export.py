@@ -179,7 +179,7 @@ def test_a_model_fitted_on_an_array_needs_names():
         model.to_sql()
     with pytest.raises(ValueError, match="3 distinct names"):
         model.to_sql(feature_names=["a", "b"])
-    with pytest.raises(ValueError, match="'sqlite', 'duckdb'"):
+    with pytest.raises(ValueError, match='"sqlite", "duckdb"'):
         model.to_sql("oracle", ["a", "b", "c"])
     data = pl.DataFrame(X, ["a", "b", "c"])
     assert in_sqlite(data, [model.to_sql("sqlite", data.columns)]) == pytest.approx(

@@ -215,7 +215,7 @@ class Rules(Result, Sequence[Rule]):
             return [_shares(value, spec) for value in values] if self._model.classes else values
 
         names: dict[str, Any] = {"if": [rule.text for rule in rules]}
-        numbers = {
+        numbers: dict[str, Any] = {
             "weight": [rule.weight for rule in rules],
             "rows": [rule.support[0] for rule in rules],
             "frequency": [rule.frequency for rule in rules],
