@@ -94,6 +94,7 @@ def test_searches_in_the_models_own_space(blobs, model, metric):
         ("gower", None),
         ("gower", "levels"),
         ("gower", "gaps"),
+        ("gower", "empty rows"),
         ("gower", "ties"),
     ],
 )
@@ -104,6 +105,8 @@ def test_the_pruned_search_matches_a_full_one(blobs, metric, untidy):
         X[::9, 0] = 1e12
     if untidy == "gaps":
         X[:, 1:][rng.random((len(X), 4)) < 0.03] = np.nan
+    if untidy == "empty rows":
+        X[:12], X[12:30, 1:] = np.nan, np.nan
     X = pl.DataFrame(X.round() if untidy == "ties" else X, [f"x{j}" for j in range(5)])
     if untidy == "levels":
         X = X.with_columns(pl.col("x4").round().cast(pl.String), constant=1)
@@ -176,3 +179,13 @@ def test_metrics_whose_parameters_come_from_the_data(blobs, metric):
     model = AgglomerativeClustering(4, metric=metric, linkage="complete").fit(blobs)
     expected = nearest_other(pairwise_distances(blobs, metric=metric), model.labels_)
     assert np.array_equal(ts.ClusterPredictor(model, blobs).assigned, expected)
+
+
+@pytest.mark.parametrize("n_gappy", [1, 20, 60])
+def test_rows_that_are_mostly_gaps_do_not_become_the_neighbours_of_others(n_gappy):
+    rng = np.random.default_rng(0)
+    labels = np.arange(200) % 2
+    X = np.column_stack([rng.random((200, 4)) + 3 * labels[:, None], rng.random(200) < 0.5])
+    X[:n_gappy, :4] = np.nan
+    assigned = from_labels(labels, X).assigned
+    assert np.array_equal(assigned[n_gappy:], labels[n_gappy:])

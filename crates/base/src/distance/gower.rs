@@ -13,7 +13,12 @@ const UNSEEN: f64 = -1.0;
 ///
 /// The distance is the mean over the columns of |a − b| / range for numbers, and of 0 or 1 for
 /// levels. Constant columns count for nothing, and a number outside the fitted range counts as the
-/// nearer end of it. The two ways to fit differ in what a gap counts for.
+/// nearer end of it.
+///
+/// A value and a gap are as far apart as two random values of their column (or 1, if the fitted
+/// column has no gap, or only one value). A column that neither row has is skipped, and two empty
+/// rows are 0 apart. Gower's own rule skips every gap, which leaves a row with gaps fewer columns to
+/// match and makes it the nearest of more than its share of rows.
 #[derive(Clone, Debug)]
 pub struct Gower {
     scales: Vec<Scale>,
@@ -37,10 +42,7 @@ enum Run {
 }
 
 impl Gower {
-    /// Gower's own rule: the mean is over the columns that both rows have, and 1 if there are none.
-    ///
-    /// A row with gaps is compared on fewer columns, and so is the nearest of more than its share
-    /// of rows. Refuses infinity.
+    /// Measures the columns of `table`. Refuses infinity.
     pub fn fit(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
         let described = table.map_columns(monitor, |dense| {
             let scale = match dense.values {
@@ -54,32 +56,21 @@ impl Gower {
                 Scale::Levels(levels) if levels.len() > 2 => Run::Codes,
                 _ => Run::Ranged,
             };
-            Ok((scale, run))
+            let typical = if run == Run::Gaps { typical_difference(&dense) } else { 1.0 };
+            Ok((scale, run, typical))
         })?;
-        let (scales, runs): (Vec<Scale>, Vec<Run>) = described.into_iter().unzip();
+        let (scales, runs, typical): (Vec<Scale>, Vec<Run>, Vec<f64>) =
+            described.into_iter().collect();
         let mut order: Vec<usize> = (0..runs.len()).filter(|&j| runs[j] != Run::Constant).collect();
         order.sort_by_key(|&j| runs[j]);
-        let layout = GowerLayout {
+        let mut layout = GowerLayout {
             n_ranged: order.partition_point(|&j| runs[j] <= Run::Ranged),
             n_complete: order.partition_point(|&j| runs[j] <= Run::Codes),
             categorical: order.iter().map(|&j| matches!(scales[j], Scale::Levels(_))).collect(),
-            typical: None,
+            typical: Arc::default(),
         };
+        layout.typical = order.iter().map(|&j| layout.on_grid(typical[j])).collect();
         Ok(Self { scales, order, layout })
-    }
-
-    /// The mean is over the columns that either row has, and 0 if there are none. A value and a gap
-    /// are as far apart as two random values of their column, so a gap brings no row nearer.
-    ///
-    /// They are 1 apart if the column of `table` has no gap, or only one value. Refuses infinity.
-    pub fn fit_with_typical_gaps(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
-        let mut gower = Self::fit(table, monitor)?;
-        let layout = &mut gower.layout;
-        let gappy = table.select(&gower.order[layout.n_complete..]);
-        let mut typical = vec![1.0; layout.n_complete];
-        typical.extend(gappy.map_columns(monitor, |dense| Ok(typical_difference(&dense)))?);
-        layout.typical = Some(typical.into_iter().map(|value| layout.on_grid(value)).collect());
-        Ok(gower)
     }
 
     /// The table column behind each coordinate.

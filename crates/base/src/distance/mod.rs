@@ -14,14 +14,13 @@
 //! ])?;
 //! let points = Gower::fit(&table, &monitor)?.points(&table, &monitor)?;
 //! let others = points.nearest(&points, Some(&[0, 1, 2]), &monitor)?;
-//! assert_eq!((others[0].row, others[0].distance), (1, 0.25));
+//! assert_eq!((others[0].row, others[0].distance), (1, 0.375));
 //! # Ok::<(), tabsight_base::Error>(())
 //! ```
 
 mod gower;
 mod nearest;
 mod points;
-mod sparse_rows;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -29,5 +28,4 @@ mod tile;
 pub use gower::Gower;
 pub use nearest::{NO_ROW, Neighbour, minimum};
 pub use points::{Norm, Points};
-pub use sparse_rows::sparse_rows;
 pub use tile::{Batch, GOWER_BITS};

@@ -41,8 +41,8 @@ pub(super) struct GowerLayout {
     pub n_ranged: usize,
     pub n_complete: usize,
     pub categorical: Arc<[bool]>,
-    /// On each coordinate, how far a value is from a gap; `None` if such pairs are skipped.
-    pub typical: Option<Arc<[f64]>>,
+    /// On each coordinate, how far a value is from a gap.
+    pub typical: Arc<[f64]>,
 }
 
 /// Rows as coordinates under one metric.
@@ -92,6 +92,14 @@ impl Points {
     /// Whether the coordinate `column` holds codes, between which nothing lies.
     pub fn is_categorical(&self, column: usize) -> bool {
         matches!(&self.metric, Metric::Gower(layout) if layout.categorical[column])
+    }
+
+    /// Under Gower, what a value and a gap add to the sum on the coordinate `column`.
+    pub fn gap_distance(&self, column: usize) -> Option<f64> {
+        match &self.metric {
+            Metric::Gower(layout) => Some(layout.typical[column]),
+            Metric::Plain(_) => None,
+        }
     }
 
     /// New points under the same metric; `fill` writes each one's coordinates.

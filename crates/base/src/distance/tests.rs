@@ -24,7 +24,7 @@ fn random_table(shape: &[(i64, f64)], n_rows: usize, rng: &mut Stream) -> Table<
     Table::new(shape.iter().enumerate().map(column).collect()).unwrap()
 }
 
-fn naive_gower(references: &Table<'_>, queries: &Table<'_>, skips_gaps: bool) -> Array2<f64> {
+fn naive_gower(references: &Table<'_>, queries: &Table<'_>) -> Array2<f64> {
     let values = |column: &Column<'_>| match column.categories() {
         None => column.to_vec(),
         Some(categories) => (categories.codes().iter())
@@ -47,13 +47,12 @@ fn naive_gower(references: &Table<'_>, queries: &Table<'_>, skips_gaps: bool) ->
             *sum += match (a[i].is_nan(), b[j].is_nan()) {
                 (false, false) => apart(a[i], b[j]),
                 (true, true) => continue,
-                _ if skips_gaps => continue,
                 _ => typical,
             };
             *count += 1.0;
         }
     }
-    sums.mapv(|(sum, count)| if count > 0.0 { sum / count } else { f64::from(skips_gaps) })
+    sums.mapv(|(sum, count)| if count > 0.0 { sum / count } else { 0.0 })
 }
 
 fn assert_distances(references: &Points, queries: &Points, expected: &Array2<f64>) {
@@ -83,13 +82,10 @@ fn gower_follows_its_definition() {
     for (seed, (fitted, asked)) in (0..).zip(cases) {
         let rng = &mut stream(seed, &[]);
         let (references, queries) = (random_table(fitted, 601, rng), random_table(asked, 23, rng));
-        for skips_gaps in [true, false] {
-            let fit = if skips_gaps { Gower::fit } else { Gower::fit_with_typical_gaps };
-            let gower = fit(&references, &monitor).unwrap();
-            let points = |table| gower.points(table, &monitor).unwrap();
-            let expected = naive_gower(&references, &queries, skips_gaps);
-            assert_distances(&points(&references), &points(&queries), &expected);
-        }
+        let gower = Gower::fit(&references, &monitor).unwrap();
+        let points = |table| gower.points(table, &monitor).unwrap();
+        let expected = naive_gower(&references, &queries);
+        assert_distances(&points(&references), &points(&queries), &expected);
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Batch {
 #[derive(Clone, Copy)]
 enum Kernel<'a> {
     Plain(Norm),
-    Gower { n_ranged: usize, n_complete: usize, typical: Option<&'a [f64]> },
+    Gower { n_ranged: usize, n_complete: usize, typical: &'a [f64] },
 }
 
 impl Points {
@@ -85,7 +85,7 @@ impl Points {
                     true => (0, 0),
                     false => (layout.n_ranged, layout.n_complete),
                 };
-                Kernel::Gower { n_ranged, n_complete, typical: layout.typical.as_deref() }
+                Kernel::Gower { n_ranged, n_complete, typical: &layout.typical }
             }
         };
         let width = self.width();
@@ -183,19 +183,6 @@ fn fill_tile<S: Simd>(
                         continue;
                     }
                     let mut counts = [[zero + n_complete as f64; 2]; TILE_QUERIES];
-                    let Some(typical) = typical else {
-                        add!(n_complete..n_columns, |q, v, a, b| {
-                            let apart = (a - b).abs();
-                            let both = apart.simd_eq(apart);
-                            sums[q][v] = both.select(sums[q][v] + apart.min(one), sums[q][v]);
-                            counts[q][v] = both.select(counts[q][v] + one, counts[q][v])
-                        });
-                        store!(|q, v| {
-                            let mean = (sums[q][v] / counts[q][v] + GOWER_ROUNDER) - GOWER_ROUNDER;
-                            counts[q][v].simd_eq(zero).select(one, mean)
-                        });
-                        continue;
-                    };
                     for column in n_complete..n_columns {
                         let typical = S::f64s::splat(simd, typical[column]);
                         add!(column..column + 1, |q, v, a, b| {

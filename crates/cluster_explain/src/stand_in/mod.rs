@@ -11,7 +11,7 @@ pub use fidelity::Fidelity;
 use rand::seq::SliceRandom;
 pub use space::Distance;
 use space::Space;
-use tabsight_base::distance::{NO_ROW, Points, sparse_rows};
+use tabsight_base::distance::{NO_ROW, Points};
 use tabsight_base::{Contents, Error, Monitor, Result, Table, random, text};
 
 use crate::predictor::Coding;
@@ -97,16 +97,11 @@ impl StandIn {
     ) -> Result<Self> {
         table.check_not_empty()?;
         given.check_length(table.n_rows())?;
-        let (mut rows, mut notes) = Self::sample(given, options.seed)?;
+        let (rows, mut notes) = Self::sample(given, options.seed)?;
         let space = match options.distance.norm() {
             Some(norm) => Space::plain(norm, options.scalings.clone(), table)?,
             None => {
                 let columns = columns::choose(table, given, &rows, monitor, &mut notes)?;
-                let cluster_of = |row: usize| given.labels()[row] as usize;
-                if let Some(is_sparse) = sparse_rows(&table.select(&columns), cluster_of, monitor)?
-                {
-                    rows.retain(|&row| !is_sparse[row]);
-                }
                 Space::gower(table, columns, monitor)?
             }
         };

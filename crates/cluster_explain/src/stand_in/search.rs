@@ -44,11 +44,11 @@ pub(super) struct Search {
     level: Level,
 }
 
-/// One row's distances to the references; under Gower, as sums over the `shared` columns.
+/// One row's distances to the references; under Gower, as sums over `counts` of columns.
 #[derive(Clone)]
 struct Query {
     sums: Vec<f64>,
-    shared: Vec<f64>,
+    counts: Vec<f64>,
     nearest: usize,
 }
 
@@ -168,8 +168,8 @@ impl Engine for Search {
     ) -> Result<()> {
         let StandIn { points, space, assignment, .. } = &*self.stand_in;
         let n_copies = changes.n_variants();
-        let shared = vec![points.n_columns() as f64; self.n_padded];
-        let blank = Query { sums: vec![f64::INFINITY; self.n_padded], shared, nearest: 0 };
+        let counts = vec![points.n_columns() as f64; self.n_padded];
+        let blank = Query { sums: vec![f64::INFINITY; self.n_padded], counts, nearest: 0 };
         let mut queries = vec![blank; BATCH_ROWS];
         let mut copies = Copies::default();
         let mut labels = vec![[0; BATCH_ROWS]; n_copies];
@@ -226,73 +226,71 @@ impl Engine for Search {
 fn undo_mean<S: Simd>(_: S, search: &Search, row: usize, query: &mut Query) {
     let points = &search.stand_in.points;
     if !search.gap_axes.is_empty() {
-        query.shared.fill((points.n_columns() - search.gap_axes.len()) as f64);
+        query.counts.fill(points.n_columns() as f64);
     }
-    for &axis in &search.gap_axes {
-        if !points.coordinate(row, axis).is_nan() {
-            for (shared, value) in query.shared.iter_mut().zip(search.axis(axis)) {
-                *shared += if value.is_nan() { 0.0 } else { 1.0 };
-            }
+    for &axis in search.gap_axes.iter().filter(|&&axis| points.coordinate(row, axis).is_nan()) {
+        for (count, value) in query.counts.iter_mut().zip(search.axis(axis)) {
+            *count -= if value.is_nan() { 1.0 } else { 0.0 };
         }
     }
     let real = &mut query.sums[..search.stand_in.references.labels.len()];
-    real.iter_mut().zip(&query.shared).for_each(|(sum, shared)| *sum *= shared);
+    real.iter_mut().zip(&query.counts).for_each(|(sum, count)| *sum *= count);
 }
 
-/// The distances to a stride of references, as sums over counts of shared columns.
+/// The distances to a stride of references, as sums over counts of columns.
 #[derive(Clone, Copy)]
 struct Partial<S: Simd> {
     sums: [f64x8<S>; 2],
-    shared: [f64x8<S>; 2],
+    counts: [f64x8<S>; 2],
 }
 
 impl<S: Simd> Partial<S> {
-    /// Adds the terms of `values` on `axes`, or takes them out if `sign` is −1.
+    /// Adds the terms of `values` on `axes`, or takes them out if `sign` is −1. An axis is the
+    /// references' coordinates, and the term of a value against a gap.
     #[inline(always)]
     fn with_terms<const KIND: u8>(
         mut self,
         simd: S,
-        (axes, start): (&[&[f64]], usize),
+        (axes, start): (&[(&[f64], f64)], usize),
         values: &[f64],
         sign: f64,
     ) -> Self {
-        for (axis, &value) in axes.iter().zip(values) {
+        for (&(axis, typical), &value) in axes.iter().zip(values) {
             let references = &axis[start..start + STRIDE];
             for half in 0..2 {
-                let gap = f64x8::from_slice(simd, &references[8 * half..][..8]) - value;
-                let term = match KIND {
-                    EUCLIDEAN => gap * gap,
-                    MANHATTAN => gap.abs(),
-                    _ => gap.abs().min(1.0),
+                let reference = f64x8::from_slice(simd, &references[8 * half..][..8]);
+                let apart = reference - value;
+                let mut term = match KIND {
+                    EUCLIDEAN => apart * apart,
+                    MANHATTAN => apart.abs(),
+                    _ => apart.abs().min(1.0),
                 };
-                let (sum, shared) = (self.sums[half], self.shared[half]);
-                self.sums[half] = term.mul_add(sign, sum);
                 if KIND == GOWER_WITH_GAPS {
-                    self.sums[half] = gap.is_nan().select(sum, self.sums[half]);
-                    self.shared[half] = gap.is_nan().select(shared, shared + sign);
+                    let neither = reference.is_nan() & f64x8::splat(simd, value).is_nan();
+                    let counted = neither.select(f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+                    term = apart.is_nan().select(counted * typical, term);
+                    self.counts[half] = counted.mul_add(sign, self.counts[half]);
                 }
+                self.sums[half] = term.mul_add(sign, self.sums[half]);
             }
         }
         self
     }
 
-    /// Whether any distance might fall to `bound`, if up to `more` columns are still to be shared.
+    /// Whether any distance might fall to `bound`, if up to `more` columns are still to be added.
     #[inline(always)]
     fn may_reach<const KIND: u8>(self, bound: f64, more: f64) -> bool {
         if KIND != GOWER_WITH_GAPS {
             return self.sums[0].min(self.sums[1]).simd_le(bound).any_true();
         }
-        let low = self.sums[0].simd_le((self.shared[0] + more) * bound);
-        (low | self.sums[1].simd_le((self.shared[1] + more) * bound)).any_true()
+        let low = self.sums[0].simd_le((self.counts[0] + more).max(1.0) * bound);
+        (low | self.sums[1].simd_le((self.counts[1] + more).max(1.0) * bound)).any_true()
     }
 
     #[inline(always)]
-    fn distances<const KIND: u8>(mut self, simd: S) -> [f64x8<S>; 2] {
+    fn distances<const KIND: u8>(mut self) -> [f64x8<S>; 2] {
         for half in 0..if KIND == GOWER_WITH_GAPS { 2 } else { 0 } {
-            // Rows that share no column are 1 apart, unless the reference is excluded.
-            let (sum, shared) = (self.sums[half], self.shared[half]);
-            let apart = sum.max(f64x8::splat(simd, 1.0));
-            self.sums[half] = shared.simd_gt(0.0).select(sum / shared, apart);
+            self.sums[half] /= self.counts[half].max(1.0);
         }
         self.sums
     }
@@ -307,7 +305,8 @@ fn search<S: Simd, const KIND: u8>(
     copies: &mut Copies,
     monitor: &Monitor,
 ) -> Result<()> {
-    let axes: Vec<&[f64]> = copies.axes.iter().map(|&axis| search.axis(axis)).collect();
+    let typical = |axis| search.stand_in.points.gap_distance(axis).unwrap_or_default();
+    let axes = Vec::from_iter(copies.axes.iter().map(|&axis| (search.axis(axis), typical(axis))));
     let (old, width) = (&copies.old[..], axes.len());
     macro_rules! rest_at {
         ($start:expr) => {{
@@ -318,8 +317,8 @@ fn search<S: Simd, const KIND: u8>(
                 }};
             }
             let sums = load!(query.sums);
-            let shared = if KIND == GOWER_WITH_GAPS { load!(query.shared) } else { sums };
-            Partial { sums, shared }.with_terms::<KIND>(simd, (&axes, $start), old, -1.0)
+            let counts = if KIND == GOWER_WITH_GAPS { load!(query.counts) } else { sums };
+            Partial { sums, counts }.with_terms::<KIND>(simd, (&axes, $start), old, -1.0)
         }};
     }
 
@@ -329,7 +328,7 @@ fn search<S: Simd, const KIND: u8>(
     copies.found.clear();
     for new in copies.new.chunks_exact(width) {
         let [low, high] =
-            rest.with_terms::<KIND>(simd, (&axes, start), new, 1.0).distances::<KIND>(simd);
+            rest.with_terms::<KIND>(simd, (&axes, start), new, 1.0).distances::<KIND>();
         copies.found.push((low.min(high).reduce_min() + search.tie, query.nearest));
     }
     let loosest = |found: &[(f64, usize)]| found.iter().fold(0.0, |most, found| found.0.max(most));
@@ -345,7 +344,7 @@ fn search<S: Simd, const KIND: u8>(
         for (new, found) in copies.new.chunks_exact(width).zip(&mut copies.found) {
             let whole = rest.with_terms::<KIND>(simd, (&axes, start), new, 1.0);
             if whole.may_reach::<KIND>(found.0, 0.0) {
-                let [low, high] = whole.distances::<KIND>(simd);
+                let [low, high] = whole.distances::<KIND>();
                 let least = low.min(high).reduce_min();
                 if least <= found.0 {
                     let tied = least + search.tie;

@@ -10,7 +10,8 @@ use crate::predictor::Coding;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Distance {
-    /// The mean over shared columns of |a − b| / range, or of 0 or 1 for levels.
+    /// The mean over the columns of |a − b| / range, or of 0 or 1 for levels. A gap counts as its
+    /// column's typical difference.
     #[default]
     Gower,
     /// The straight-line distance between rows of finite numbers.

@@ -35,7 +35,7 @@ impl<'m> Cloud<'m> {
         };
         problem.columns.check_resolution()?;
         rows.sort_by_key(class);
-        let gower = Gower::fit_with_typical_gaps(&problem.features, monitor)?;
+        let gower = Gower::fit(&problem.features, monitor)?;
         let points = gower.points(&problem.features.take_rows(&rows), monitor)?;
         let rng = &mut problem.stream(Purpose::Ties, 0);
         let keys = rows.iter().map(|_| rng.next_u32() | 1).collect();
