@@ -8,6 +8,7 @@ pub mod quantile;
 pub mod random;
 pub mod simd;
 mod table;
+pub mod tails;
 mod target;
 pub mod text;
 

@@ -1,10 +1,46 @@
 //! Quantiles and order statistics. Callers pass at least one value, and no NaN unless stated.
 
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
 /// The values that are not NaN, ascending.
 pub fn sorted_present(values: &[f64]) -> Vec<f64> {
     let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     sorted
+}
+
+/// The distinct values that are not NaN, ascending, unless there are over `most`.
+pub fn few_distinct(values: &[f64], most: usize) -> Option<Vec<f64>> {
+    let mut found = dispatch!(crate::simd::level(), simd => scan_distinct(simd, values, most))?;
+    found.sort_unstable_by(f64::total_cmp);
+    Some(found)
+}
+
+#[simd]
+fn scan_distinct<S: Simd>(simd: S, values: &[f64], most: usize) -> Option<Vec<f64>> {
+    let mut found: Vec<f64> = Vec::new();
+    for block in values.chunks(S::f64s::LEN) {
+        if block.len() == S::f64s::LEN {
+            let block = S::f64s::from_slice(simd, block);
+            let mut known = block.is_nan();
+            for &value in &found {
+                known |= block.simd_eq(value);
+            }
+            if known.all_true() {
+                continue;
+            }
+        }
+        for value in block {
+            if !value.is_nan() && !found.contains(value) {
+                found.push(*value);
+            }
+        }
+        if found.len() > most {
+            return None;
+        }
+    }
+    Some(found)
 }
 
 /// The quantile at `probability`, interpolated linearly between order statistics (R's type 7).

@@ -20,6 +20,16 @@ pub fn level() -> Level {
     })
 }
 
+/// The best instruction set for a kernel that has only `n_bytes` to put in each vector: the lanes
+/// that wider ones leave empty still take time.
+pub fn level_for(n_bytes: usize) -> Level {
+    match n_bytes {
+        #[cfg(target_arch = "x86_64")]
+        ..=32 => level().as_avx2().map_or(level(), Level::Avx2),
+        _ => level(),
+    }
+}
+
 /// Every instruction set that this processor runs, by name, so that tests can cover each.
 pub fn levels() -> Vec<(&'static str, Level)> {
     let best = Level::new();

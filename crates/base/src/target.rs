@@ -1,5 +1,6 @@
 //! A single target as classes or values, and how the task is chosen.
 
+use crate::quantile::few_distinct;
 use crate::{Categories, Column, Dataset, Error, Kind, Level, Result};
 
 const AUTO_MAX_CLASSES: usize = 20;
@@ -83,12 +84,6 @@ fn numeric_target(column: &Column<'_>, task: Task) -> Target {
 
 fn looks_like_classes(column: &Column<'_>, values: &[f64]) -> bool {
     let most = AUTO_MAX_CLASSES.min(values.len() / AUTO_MIN_ROWS_PER_CLASS);
-    let mut distinct = Vec::new();
     matches!(column.kind(), Kind::Number | Kind::Float32 | Kind::Integer)
-        && values.iter().all(|value| {
-            if !distinct.contains(value) {
-                distinct.push(*value);
-            }
-            value.fract() == 0.0 && distinct.len() <= most
-        })
+        && few_distinct(values, most).is_some_and(|all| all.iter().all(|it| it.fract() == 0.0))
 }

@@ -52,36 +52,24 @@ impl<'a> Grid<'a> {
                 });
                 observed(rows)
             }
-            DenseValues::Numeric(values, range) => match (few_distinct(values, size), spacing) {
-                (Some(distinct), _) => observed(rows_holding(values, &distinct)),
-                (None, Spacing::Quantile) => {
-                    observed(rows_holding(values, &quantiles(values, size)))
+            DenseValues::Numeric(values, range) => {
+                match (quantile::few_distinct(values, size), spacing) {
+                    (Some(distinct), _) => observed(rows_holding(values, &distinct)),
+                    (None, Spacing::Quantile) => {
+                        observed(rows_holding(values, &quantiles(values, size)))
+                    }
+                    (None, Spacing::Uniform) => {
+                        let step = (range.max - range.min) / (size - 1) as f64;
+                        let inner = (0..size - 1).map(|at| range.min + at as f64 * step);
+                        let values = inner.chain([range.max]).collect::<Vec<_>>();
+                        let values = Column::numeric(name, values).with_kind(dense.column.kind());
+                        Ok(Self { values, rows: None })
+                    }
                 }
-                (None, Spacing::Uniform) => {
-                    let step = (range.max - range.min) / (size - 1) as f64;
-                    let inner = (0..size - 1).map(|at| range.min + at as f64 * step);
-                    let values = inner.chain([range.max]).collect::<Vec<_>>();
-                    let values = Column::numeric(name, values).with_kind(dense.column.kind());
-                    Ok(Self { values, rows: None })
-                }
-            },
+            }
         })?;
         Ok(grids.remove(0))
     }
-}
-
-fn few_distinct(values: &[f64], most: usize) -> Option<Vec<f64>> {
-    let mut distinct: Vec<f64> = Vec::new();
-    for &value in values.iter().filter(|value| !value.is_nan()) {
-        let at = distinct.partition_point(|&known| known < value);
-        if distinct.get(at) != Some(&value) {
-            distinct.insert(at, value);
-        }
-        if distinct.len() > most {
-            return None;
-        }
-    }
-    Some(distinct)
 }
 
 /// `size` observed values at even quantiles. Where ties make some coincide, quantiles of the other

@@ -6,11 +6,12 @@ mod contents;
 mod dense;
 mod numbers;
 mod screen;
+mod typed_text;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use categories::{Categories, Level, MISSING};
 pub use column::{Column, Kind};
@@ -38,7 +39,7 @@ impl<'a> Table<'a> {
     pub fn new(columns: Vec<Column<'a>>) -> Result<Self> {
         let n_rows = columns.first().map_or(0, Column::len);
         Error::check_limit("the number of rows", n_rows, i32::MAX as usize, "take a sample")?;
-        let mut seen = HashSet::with_capacity(columns.len());
+        let mut seen = FxHashSet::with_capacity_and_hasher(columns.len(), FxBuildHasher);
         for column in &columns {
             if !seen.insert(column.name()) {
                 return Err(Error::column(column.name(), "appears twice; rename or drop one"));

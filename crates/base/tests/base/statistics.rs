@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use rand::RngExt;
-use tabsight_base::{quantile, random};
+use tabsight_base::{quantile, random, tails};
 
 use crate::seeded;
 
@@ -12,6 +12,19 @@ fn quantiles_follow_their_definitions() {
         [0.0, 0.5, 0.51, 1.0].map(|p| quantile::inverse_cdf(&sorted, p)),
         [1.0, 2.0, 4.0, 8.0]
     );
+}
+
+#[test]
+fn few_distinct_values_are_listed_in_order() {
+    let values = [3.0, f64::NAN, -1.0, 3.0, 0.5].repeat(9);
+    assert_eq!(quantile::few_distinct(&values, 3), Some(vec![-1.0, 0.5, 3.0]));
+    assert_eq!(quantile::few_distinct(&values, 2), None);
+}
+
+#[test]
+fn tails_match_the_tables() {
+    assert!((tails::normal_below(1.959_964) - 0.975).abs() < 1e-7);
+    assert!((tails::chi_square_above(18.307, 10.0, 20.0) - 0.05).abs() < 5e-4);
 }
 
 #[test]

@@ -3,10 +3,9 @@
 //! Sorted by their mean outcome, 100 levels of pure noise in 1,000 rows seem to explain 6% of the
 //! variance, and every tree would believe it.
 
-use tabsight_base::{Categories, MISSING};
+use tabsight_base::{Categories, MISSING, tails};
 
 use crate::outcome::Outcome;
-use crate::trees::normal_cdf;
 
 /// The chance that a column of noise passes either test.
 const SIGNIFICANCE: f64 = 0.001;
@@ -67,7 +66,7 @@ pub(super) fn test(categories: &Categories, outcome: &Outcome) -> Association {
         let unevenness: f64 = levels().map(|(size, _)| size.fourth / size.second.powi(2)).sum();
         let freedom = (n_levels - 1) as f64;
         let spread = 2.0 * freedom + kurtosis.max(0.0) * unevenness;
-        if chi_square_tail(statistic, freedom, spread) < SIGNIFICANCE / width as f64 {
+        if tails::chi_square_above(statistic, freedom, spread) < SIGNIFICANCE / width as f64 {
             return Association::Overall;
         }
         let needed = ((2 * n_levels * width) as f64 / SIGNIFICANCE).ln();
@@ -79,10 +78,4 @@ pub(super) fn test(categories: &Categories, outcome: &Outcome) -> Association {
         }
     }
     Association::Only((0..n_levels).filter(|&level| stands_out[level]).collect())
-}
-
-/// The upper tail of a scaled chi-square with this mean and variance (Wilson and Hilferty).
-fn chi_square_tail(statistic: f64, mean: f64, variance: f64) -> f64 {
-    let spread = variance / (9.0 * mean * mean);
-    normal_cdf((1.0 - spread - (statistic / mean).cbrt()) / spread.sqrt())
 }

@@ -19,7 +19,6 @@ use tabsight_base::simd::{self, Level};
 use tabsight_base::{Monitor, Result};
 
 pub(crate) use paths::{PathCounts, Step};
-pub(crate) use stopping::normal_cdf;
 
 use crate::Options;
 use crate::bins::Binned;

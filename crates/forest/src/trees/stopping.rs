@@ -35,9 +35,9 @@ pub(super) fn is_stable(paths: &PathCounts, alpha: f64) -> bool {
     shared >= (1.0 - alpha) * n_thresholds
 }
 
-pub(crate) fn normal_cdf(z: f64) -> f64 {
+fn normal_cdf(z: f64) -> f64 {
     if z.abs() > TAIL {
         return f64::from(u8::from(z > 0.0));
     }
-    libm::erfc(-z / std::f64::consts::SQRT_2) / 2.0
+    tabsight_base::tails::normal_below(z)
 }
