@@ -1,19 +1,21 @@
 //! Python's typed buffers as a [`Table`], and levels in both directions.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyString};
 use rayon::prelude::*;
 use tabsight_base::{Categories, Column, Error, Kind, Level, Numbers, Result, Table, parse_choice};
 
+use crate::error::OrRaise;
 use crate::run::Runtime;
 
 /// Python's `tabsight._table.Table`, with its arrays borrowed for reading.
 #[derive(FromPyObject)]
 pub struct TableArg<'py> {
-    names: Vec<String>,
+    names: Vec<PyBackedStr>,
     blocks: Vec<BlockArg<'py>>,
     factors: Vec<FactorArg<'py>>,
 }
@@ -43,56 +45,71 @@ struct FactorArg<'py> {
 
 /// A table's borrowed buffers, which can cross into [`Runtime::run`] to be built there.
 pub struct TableView<'a> {
-    names: &'a [String],
-    numeric: Vec<(usize, &'a str, Numbers<'a>)>,
-    factors: Vec<(usize, &'a [u32], &'a [PyLevel], bool)>,
+    names: &'a [PyBackedStr],
+    /// By position.
+    columns: Vec<Option<ColumnView<'a>>>,
+}
+
+enum ColumnView<'a> {
+    Numeric(Numbers<'a>, Kind),
+    Factor { codes: &'a [u32], levels: &'a [PyLevel], declared: bool },
 }
 
 impl TableArg<'_> {
     /// Call under the GIL; call [`TableView::build`] without it.
     pub fn view(&self) -> PyResult<TableView<'_>> {
-        let mut numeric = Vec::with_capacity(self.names.len());
-        for block in &self.blocks {
-            let columns = match &block.values {
-                BlockValues::F64(values) => split(values.as_array()),
-                BlockValues::F32(values) => split(values.as_array()),
-                BlockValues::I64(values) => split(values.as_array()),
-                BlockValues::I32(values) => split(values.as_array()),
-            };
-            let placed = block.positions.iter().zip(columns);
-            numeric.extend(placed.map(|(&at, numbers)| (at, block.kind.as_str(), numbers)));
+        let mut columns: Vec<_> = self.names.iter().map(|_| None).collect();
+        for BlockArg { positions, kind, values } in &self.blocks {
+            let kind = parse_choice("kind", kind).or_raise()?;
+            match values {
+                BlockValues::F64(values) => place(values.as_array(), kind, positions, &mut columns),
+                BlockValues::F32(values) => place(values.as_array(), kind, positions, &mut columns),
+                BlockValues::I64(values) => place(values.as_array(), kind, positions, &mut columns),
+                BlockValues::I32(values) => place(values.as_array(), kind, positions, &mut columns),
+            }
         }
-        let mut factors = Vec::with_capacity(self.factors.len());
-        for FactorArg { position, codes, levels, declared } in &self.factors {
-            factors.push((*position, codes.as_slice()?, levels.as_slice(), *declared));
+        for &FactorArg { position, ref codes, ref levels, declared } in &self.factors {
+            columns[position] =
+                Some(ColumnView::Factor { codes: codes.as_slice()?, levels, declared });
         }
-        Ok(TableView { names: &self.names, numeric, factors })
+        Ok(TableView { names: &self.names, columns })
     }
 }
 
-fn split<'a, T>(block: ArrayView2<'a, T>) -> Vec<Numbers<'a>>
-where
-    Numbers<'a>: From<ndarray::ArrayView1<'a, T>>,
+fn place<'a, T>(
+    block: ArrayView2<'a, T>,
+    kind: Kind,
+    positions: &[usize],
+    columns: &mut [Option<ColumnView<'a>>],
+) where
+    Numbers<'a>: From<ArrayView1<'a, T>>,
 {
-    (0..block.ncols()).map(|column| block.index_axis_move(Axis(1), column).into()).collect()
+    for (index, &position) in positions.iter().enumerate() {
+        let numbers = block.index_axis_move(Axis(1), index).into();
+        columns[position] = Some(ColumnView::Numeric(numbers, kind));
+    }
 }
 
 impl<'a> TableView<'a> {
     /// The table. Uses the current thread pool, so call it inside [`Runtime::run`].
     pub fn build(self) -> Result<Table<'a>> {
-        let names = self.names;
-        let factors = self.factors.into_par_iter().map(|(at, codes, levels, declared)| {
-            let levels: Vec<Level> = levels.iter().map(|level| level.0.clone()).collect();
-            let column = Column::categorical(&names[at], Categories::new(codes, &levels)?);
-            Ok((at, if declared { column.declared_categorical() } else { column }))
-        });
-        let mut columns = factors.collect::<Result<Vec<_>>>()?;
-        for (at, kind, numbers) in self.numeric {
-            let kind: Kind = parse_choice("kind", kind)?;
-            columns.push((at, Column::numeric(&names[at], numbers).with_kind(kind)));
+        let column = |(view, name): (_, &PyBackedStr)| match view {
+            Some(ColumnView::Numeric(numbers, kind)) => {
+                Ok(Column::numeric(name, numbers).with_kind(kind))
+            }
+            Some(ColumnView::Factor { codes, levels, declared }) => {
+                let levels: Vec<Level> = levels.iter().map(|level| level.0.clone()).collect();
+                let column = Column::categorical(name, Categories::new(codes, &levels)?);
+                Ok(if declared { column.declared_categorical() } else { column })
+            }
+            None => Err(Error::column(name, "has no values")),
+        };
+        // Codes take a pass over their rows, where numbers are only borrowed.
+        if self.columns.iter().any(|view| matches!(view, Some(ColumnView::Factor { .. }))) {
+            let columns = self.columns.into_par_iter().zip(self.names).map(column);
+            return Table::new(columns.collect::<Result<_>>()?);
         }
-        columns.sort_by_key(|&(at, _)| at);
-        Table::new(columns.into_iter().map(|(_, column)| column).collect())
+        Table::new(self.columns.into_iter().zip(self.names).map(column).collect::<Result<_>>()?)
     }
 }
 

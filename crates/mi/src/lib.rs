@@ -26,7 +26,7 @@ pub use neighbors::MAX_NEIGHBORS;
 pub use outline::Outline;
 pub use pieces::{MAX_LEVELS, Piece, Plan, Survey};
 pub use ranking::{
-    Direction, MAX_BACKWARD_COLUMNS, MAX_SCORE_CELLS, Method, RankOptions, RankedFeature, Ranking,
-    Scheme, Size, rank_features,
+    Direction, LEAK_SHARE, MAX_BACKWARD_COLUMNS, MAX_SCORE_CELLS, Method, RankOptions,
+    RankedFeature, Ranking, Scheme, Size, rank_features,
 };
 pub use tabsight_base::{Categories, Column, Error, Kind, Level, Monitor, Result, Table};

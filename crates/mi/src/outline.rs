@@ -71,7 +71,7 @@ impl Outline {
             })
             .unzip();
         let names = features.columns().iter().map(|column| column.name().to_owned()).collect();
-        let packed = Packed::new(&columns, &target, units, monitor)?;
+        let packed = Packed::new(&columns, &target, units, monitor)?.keeping(columns);
         Ok((Self { names, roles, weights: summary, notes }, packed))
     }
 

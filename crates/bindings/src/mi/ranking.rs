@@ -100,6 +100,8 @@ fn rank_features<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("LEAK_SHARE", tabsight_mi::LEAK_SHARE)?;
+    module.add("MAX_SCORE_CELLS", tabsight_mi::MAX_SCORE_CELLS)?;
     module.add_function(wrap_pyfunction!(check_rank_options, module)?)?;
     module.add_function(wrap_pyfunction!(rank_features, module)?)
 }

@@ -2,6 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use tabsight_base::quantile::few_distinct;
 use tabsight_base::simd::level;
 
 use super::select::Quantiles;
@@ -19,7 +20,7 @@ pub(super) fn edges(sample: Sample<'_>, is_target: bool) -> Vec<f64> {
     let n_classes = MAX_TARGET_CLASSES.min(sample.n_present / ROWS_PER_TARGET_CLASS);
     let most = if is_target { n_bins.max(n_classes) } else { n_bins };
     let values = sample.distinct.unwrap_or(sample.values);
-    let distinct = dispatch!(level(), simd => few_distinct(simd, values, most))
+    let distinct = few_distinct(values, most)
         .filter(|found| found.len() <= n_bins || found.iter().all(|value| value.fract() == 0.0));
     let mut edges = distinct.unwrap_or_else(|| cut_at_quantiles(sample, n_bins));
     edges.retain(|edge| (sample.range.min..sample.range.max).contains(edge));
@@ -34,7 +35,7 @@ pub(super) fn edges(sample: Sample<'_>, is_target: bool) -> Vec<f64> {
 
 /// The distinct values, unless there are more than this rule ever keeps.
 pub(crate) fn distinct_to_keep(values: &[f64]) -> Option<Vec<f64>> {
-    dispatch!(level(), simd => few_distinct(simd, values, MAX_TARGET_CLASSES))
+    few_distinct(values, MAX_TARGET_CLASSES)
 }
 
 fn cut_at_quantiles(sample: Sample<'_>, n_bins: usize) -> Vec<f64> {
@@ -51,33 +52,6 @@ fn cut_at_quantiles(sample: Sample<'_>, n_bins: usize) -> Vec<f64> {
         }
     }
     edges
-}
-
-/// The distinct values, unless there are over `most`.
-#[simd]
-fn few_distinct<S: Simd>(simd: S, values: &[f64], most: usize) -> Option<Vec<f64>> {
-    let mut found: Vec<f64> = Vec::new();
-    for block in values.chunks(S::f64s::LEN) {
-        if block.len() == S::f64s::LEN {
-            let block = S::f64s::from_slice(simd, block);
-            let mut known = block.is_nan();
-            for &value in &found {
-                known |= block.simd_eq(value);
-            }
-            if known.all_true() {
-                continue;
-            }
-        }
-        for value in block {
-            if !value.is_nan() && !found.contains(value) {
-                found.push(*value);
-            }
-        }
-        if found.len() > most {
-            return None;
-        }
-    }
-    Some(found)
 }
 
 #[simd]

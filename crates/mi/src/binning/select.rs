@@ -49,7 +49,8 @@ impl<'a> Quantiles<'a> {
         for (list, &rank) in ranks.iter().enumerate() {
             lists[bucket_of(rank)] = list as u8;
         }
-        let mut members = vec![Vec::<(f64, u64)>::new(); ranks.len()];
+        let mut members =
+            Vec::from_iter(ranks.iter().map(|_| Vec::<(f64, u64)>::with_capacity(32)));
         let mut hits = [0_u16; 1024];
         for (block, buckets) in self.buckets.chunks(hits.len()).enumerate() {
             // Listing the rows first, without a branch, spares a misprediction for each.

@@ -4,7 +4,7 @@ use std::ops::{AddAssign, BitOr};
 
 use fearless_simd::dispatch;
 use rayon::prelude::*;
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Monitor, Result, simd};
 
 use super::kernel::{self, ByteRows, LINE_STEP};
 use super::packed::{Packed, Panel, PanelCodes, Tile};
@@ -81,10 +81,10 @@ impl<'a> TileOrders<'a> {
         }
         let sort = |tile: &Tile| {
             let mut groups = vec![0_u16; tile.n_rows()];
-            tile.zip_codes(layout, query.against, &mut groups, |group, code| *group = code as u16);
+            packed.zip_codes(tile, query.against, &mut groups, |group, code| *group = code as u16);
             if query.given.is_some() {
                 let add = |group: &mut u16, code: u32| *group += code as u16 * n_against as u16;
-                tile.zip_codes(layout, query.given, &mut groups, add);
+                packed.zip_codes(tile, query.given, &mut groups, add);
             }
             monitor.check().map(|()| TileOrder::new(&groups, n_groups))
         };
@@ -128,7 +128,7 @@ impl<'a> TileOrders<'a> {
             };
             return Ok(reader.dense(&self.count(index, n_panels, weight_of, add, monitor)?));
         }
-        let level = tabsight_base::simd::level();
+        let level = simd::level_for(self.packed.layout.panels[index].columns.len());
         let add = |_: &Tile, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u32]| {
             dispatch!(level, simd => kernel::tally(simd, panel, rows, cells));
         };

@@ -15,12 +15,15 @@ use tabsight_base::{Monitor, Result};
 
 pub(crate) use cells::Cell;
 pub use cells::Counts;
+use dense::TileOrders;
 pub(crate) use dense::{Count, DenseTable};
 pub(crate) use kernel::LINE_STEP;
 pub use packed::Packed;
 
 /// Below this many codes, a task is not worth handing to another thread.
 const MIN_CODES_PER_TASK: usize = 1 << 17;
+/// The same for work of a few nanoseconds a column.
+pub(crate) const MIN_COLUMNS_PER_TASK: usize = 1 << 11;
 
 /// A request for one count table per column: its levels by those of `given` and `against`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,7 +38,7 @@ pub struct Query {
 
 /// What is made of each count table as soon as it is complete, so that few exist at once.
 pub(crate) trait Reader: Sync {
-    type Output: Clone + Default + Send;
+    type Output: Clone + Default + Send + Sync;
 
     /// One output for each column of the table.
     fn dense<T: Count>(&self, table: &DenseTable<T>) -> Vec<Self::Output>;
@@ -55,25 +58,29 @@ impl Packed {
     ) -> Result<(R, Vec<R::Output>)> {
         let panels = self.layout.panels.iter().enumerate();
         let wanted = panels.filter(|(_, panel)| panel.columns.iter().any(|&c| query.wanted[c]));
-        let by_tile = dense::TileOrders::new(self, query, monitor)?;
+        let by_tile = TileOrders::new(self, query, monitor)?;
         let (roomy, crowded): (Vec<_>, Vec<_>) = wanted
             .partition(|(_, panel)| by_tile.as_ref().is_some_and(|orders| orders.suits(panel)));
         let overall = (by_tile.is_none() || !crowded.is_empty())
             .then(|| sparse::RowOrder::new(self, query, monitor))
             .transpose()?;
-        let margins = by_tile.as_ref().map(dense::TileOrders::margins);
+        let margins = by_tile.as_ref().map(TileOrders::margins);
         let margins = margins.or_else(|| overall.as_ref().map(sparse::RowOrder::margins));
         let reader = make_reader(margins.unwrap_or_default())?;
 
-        let mut outputs = vec![R::Output::default(); query.wanted.len()];
-        if let Some(orders) = &by_tile {
-            let panels_per_task = MIN_CODES_PER_TASK / (packed::LANES * self.n_rows().max(1)) + 1;
-            let read = roomy.par_iter().with_min_len(panels_per_task);
-            let read = read.map(|&(index, _)| orders.read(index, roomy.len(), &reader, monitor));
-            for ((_, panel), found) in roomy.iter().zip(read.collect::<Result<Vec<_>>>()?) {
-                panel.columns.iter().zip(found).for_each(|(&c, output)| outputs[c] = output);
-            }
+        let panels_per_task = MIN_CODES_PER_TASK / (packed::LANES * self.n_rows().max(1)) + 1;
+        let read = roomy.par_iter().with_min_len(panels_per_task).map(|&(index, _)| {
+            let read = |orders: &TileOrders<'_>| orders.read(index, roomy.len(), &reader, monitor);
+            by_tile.as_ref().map_or(Ok(Vec::new()), read)
+        });
+        let mut by_panel = vec![Vec::new(); self.layout.panels.len()];
+        for (&(index, _), found) in roomy.iter().zip(read.collect::<Result<Vec<_>>>()?) {
+            by_panel[index] = found;
         }
+        let places = self.layout.places.par_iter().with_min_len(MIN_COLUMNS_PER_TASK);
+        let output = |(panel, lane): (usize, usize)| by_panel[panel].get(lane).cloned();
+        let mut outputs: Vec<_> =
+            places.map(|at| at.and_then(output).unwrap_or_default()).collect();
         if let Some(order) = &overall {
             let columns = crowded.iter().flat_map(|(_, panel)| &panel.columns);
             let columns: Vec<usize> = columns.copied().filter(|&c| query.wanted[c]).collect();

@@ -23,6 +23,9 @@ const LEVEL_CLASSES: [usize; 3] = [17, 64, BYTE_LEVELS];
 pub struct Packed {
     pub(super) layout: Layout,
     pub(super) tiles: Vec<Tile>,
+    /// The columns that it was packed from, or none.
+    #[serde(skip)]
+    by_column: Vec<Option<Codes>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +35,7 @@ pub(super) struct Layout {
     pub n_target_levels: usize,
     pub panels: Vec<Panel>,
     /// Each column's panel and lane.
-    places: Vec<Option<(usize, usize)>>,
+    pub places: Vec<Option<(usize, usize)>>,
 }
 
 /// Columns that are counted together: up to [`LANES`] of bytes, or a single one of words.
@@ -45,6 +48,8 @@ pub(super) struct Panel {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Tile {
     pub panels: Vec<PanelCodes>,
+    /// In the piece that it was packed from.
+    first_row: usize,
     target: Codes,
     pub weights: Option<Vec<u64>>,
 }
@@ -102,12 +107,19 @@ impl Packed {
             });
             Ok(Tile {
                 panels: panels.collect::<Result<_>>()?,
+                first_row: rows.start,
                 target: Codes::new(target.n_levels, rows.clone().map(|row| target.get(row))),
                 weights: weights.map(|weights| weights[rows].to_vec()),
             })
         };
         let tiles = (0..n_tiles).into_par_iter().map(tile).collect::<Result<_>>()?;
-        Ok(Self { layout, tiles })
+        Ok(Self { layout, tiles, by_column: Vec::new() })
+    }
+
+    /// Holds on to the `columns` that this was packed from. That doubles its size, but one column of
+    /// a panel can only be read by fetching them all.
+    pub(crate) fn keeping(self, columns: Vec<Option<Codes>>) -> Self {
+        Self { by_column: columns, ..self }
     }
 
     /// The number of rows.
@@ -135,46 +147,44 @@ impl Packed {
     pub(super) fn is_weighted(&self) -> bool {
         self.tiles.iter().any(|tile| tile.weights.is_some())
     }
+
+    /// Calls `visit` with each of `slots` and its row's code in a column, or else in the target.
+    #[inline]
+    pub(super) fn zip_codes<T>(
+        &self,
+        tile: &Tile,
+        column: Option<usize>,
+        slots: &mut [T],
+        visit: impl Fn(&mut T, u32),
+    ) {
+        fn zip<T, C: Copy + Into<u32>>(slots: &mut [T], codes: &[C], visit: impl Fn(&mut T, u32)) {
+            slots.iter_mut().zip(codes).for_each(|(slot, &code)| visit(slot, code.into()));
+        }
+        let (codes, first) = match column.map(|c| (self.by_column.get(c), self.layout.places[c])) {
+            None => (&tile.target, 0),
+            Some((Some(Some(codes)), _)) => (codes, tile.first_row),
+            Some((_, None)) => return slots.iter_mut().for_each(|slot| visit(slot, 0)),
+            Some((_, Some((panel, lane)))) => match &tile.panels[panel] {
+                PanelCodes::Words(words) => return zip(slots, words, visit),
+                PanelCodes::Bytes { bytes, start } => {
+                    let (bytes, width) =
+                        (&bytes[start + lane..], self.layout.panels[panel].columns.len());
+                    let slots = slots.iter_mut().enumerate();
+                    return slots.for_each(|(row, slot)| visit(slot, bytes[row * width].into()));
+                }
+            },
+        };
+        match &codes.values {
+            CodeValues::Bytes(bytes) => zip(slots, &bytes[first..], visit),
+            CodeValues::Words(words) => zip(slots, &words[first..], visit),
+        }
+    }
 }
 
 impl Tile {
     pub fn n_rows(&self) -> usize {
         self.target.n_rows()
     }
-
-    /// Calls `visit` with each of `slots` and its row's code in a column, or else in the target.
-    #[inline]
-    pub fn zip_codes<T>(
-        &self,
-        layout: &Layout,
-        column: Option<usize>,
-        slots: &mut [T],
-        visit: impl Fn(&mut T, u32),
-    ) {
-        let (bytes, width) = match column.map(|column| layout.places[column]) {
-            Some(None) => return slots.iter_mut().for_each(|slot| visit(slot, 0)),
-            Some(Some((panel, lane))) => match &self.panels[panel] {
-                PanelCodes::Bytes { bytes, start } => {
-                    (&bytes[start + lane..], layout.panels[panel].columns.len())
-                }
-                PanelCodes::Words(words) => return zip_words(words, slots, visit),
-            },
-            None => match &self.target.values {
-                CodeValues::Bytes(bytes) => {
-                    return slots
-                        .iter_mut()
-                        .zip(bytes)
-                        .for_each(|(s, &code)| visit(s, code.into()));
-                }
-                CodeValues::Words(words) => return zip_words(words, slots, visit),
-            },
-        };
-        slots.iter_mut().enumerate().for_each(|(row, slot)| visit(slot, bytes[row * width].into()));
-    }
-}
-
-fn zip_words<T>(words: &[u32], slots: &mut [T], visit: impl Fn(&mut T, u32)) {
-    slots.iter_mut().zip(words).for_each(|(slot, &code)| visit(slot, code));
 }
 
 impl PanelCodes {

@@ -85,7 +85,7 @@ fn codes_of(packed: &Packed, column: Option<usize>) -> Vec<u32> {
     let (mut codes, mut start) = (vec![0; packed.n_rows()], 0);
     for tile in &packed.tiles {
         let slots = &mut codes[start..start + tile.n_rows()];
-        tile.zip_codes(&packed.layout, column, slots, |slot, code| *slot = code);
+        packed.zip_codes(tile, column, slots, |slot, code| *slot = code);
         start += tile.n_rows();
     }
     codes

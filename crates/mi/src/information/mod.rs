@@ -7,9 +7,12 @@ use std::sync::OnceLock;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
-use tabsight_base::{Error, Monitor, Result};
+use rayon::prelude::*;
+use tabsight_base::{Error, Monitor, Result, tails};
 
-use crate::counting::{Cell, Count, Counts, DenseTable, Packed, Query, Reader};
+use crate::counting::{
+    Cell, Count, Counts, DenseTable, MIN_COLUMNS_PER_TASK, Packed, Query, Reader,
+};
 use crate::weights::WeightSummary;
 use crate::{Codes, Outline};
 use chance::Chance;
@@ -45,14 +48,13 @@ impl Dependence {
     }
 
     /// The p-value of the G-test. The degrees of freedom are the statistic's mean under shuffling,
-    /// which stays right in sparse tables; the χ² tail is Wilson and Hilferty's.
+    /// which stays right in sparse tables.
     pub fn p_value(&self, effective_rows: f64) -> f64 {
         if self.information <= self.chance || self.chance <= 0.0 {
             return 1.0;
         }
-        let variance = 2.0 / (9.0 * (2.0 * effective_rows * self.chance).max(1.0));
-        let ratio = self.information / self.chance.max(0.5 / effective_rows);
-        0.5 * libm::erfc((ratio.cbrt() - 1.0 + variance) / (2.0 * variance).sqrt())
+        let freedom = (2.0 * effective_rows * self.chance).max(1.0);
+        tails::chi_square_above(2.0 * effective_rows * self.information, freedom, 2.0 * freedom)
     }
 }
 
@@ -81,10 +83,19 @@ impl<'a> Informant<'a> {
         count: usize,
         work: impl Fn(usize) -> Result<T> + Send + Sync,
     ) -> Result<Vec<T>> {
-        use rayon::prelude::*;
         match self.source {
             Source::Local(_) => (0..count).into_par_iter().map(work).collect(),
             Source::Remote(_) => (0..count).map(work).collect(),
+        }
+    }
+
+    /// A few nanoseconds of `work` on each of `columns`, in parallel unless the counts are remote.
+    pub fn update<T: Send>(&self, columns: &mut [T], work: impl Fn(&mut T) + Send + Sync) {
+        match self.source {
+            Source::Local(_) => {
+                columns.par_iter_mut().with_min_len(MIN_COLUMNS_PER_TASK).for_each(work);
+            }
+            Source::Remote(_) => columns.iter_mut().for_each(work),
         }
     }
 

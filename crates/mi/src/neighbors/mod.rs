@@ -158,11 +158,12 @@ pub(crate) fn estimate<'a>(
         rayon::join(|| Tree::new(&axes, &strata, monitor), || digamma_table(rows.len()));
     let joint = joint?;
     let radii = joint.neighbor_distances(&ranks, monitor)?;
-    let mean =
-        |counts: &[usize]| counts.iter().map(|&c| digamma[c]).sum::<f64>() / rows.len() as f64;
+    let mean = |counts: &[usize]| {
+        counts[..rows.len()].iter().map(|&c| digamma[c]).sum::<f64>() / rows.len() as f64
+    };
     let mut information = digamma[rows.len()] + mean(&ranks);
     let (x_axes, y_axes) = axes.split_at(sides[0].numbers.len());
-    for (side, axes) in sides.iter().zip([x_axes, y_axes]) {
+    for (side, (first, axes)) in sides.iter().zip([(0, x_axes), (x_axes.len(), y_axes)]) {
         let labels = labels_of(&side.labels);
         information -= mean(&match axes {
             [] => {
@@ -172,9 +173,9 @@ pub(crate) fn estimate<'a>(
             [axis] if side.labels.n_levels == 1 => {
                 let changed = is_changed.then(|| Line::new(axis));
                 let line = changed.as_ref().unwrap_or(side.numbers[0].1);
-                line.count_within(axis, &radii, joint.rows(), monitor)?
+                line.count_within(|leaf| joint.leaf(leaf)[first], &radii, monitor)?
             }
-            _ => Tree::new(axes, &labels, monitor)?.count_within(&radii, monitor)?,
+            _ => Tree::new(axes, &labels, monitor)?.count_within(&joint.by_row(&radii), monitor)?,
         });
     }
     Ok(information.max(0.0))

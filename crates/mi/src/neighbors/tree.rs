@@ -11,7 +11,7 @@ use tabsight_base::{Monitor, Result};
 use crate::order::ordered;
 
 /// The points in a leaf, one to a lane.
-const LEAF: usize = 8;
+pub(super) const LEAF: usize = 8;
 /// The distance between categories. Standardised numbers span less than 2·√n.
 const FAR: f64 = 1e6;
 /// Where the spare lanes of the last leaf lie.
@@ -19,7 +19,7 @@ const NOWHERE: f64 = 1e300;
 /// Leaves built, or searched for, by one task.
 const TASK_LEAVES: usize = 128;
 
-type Lanes = [f64; LEAF];
+pub(super) type Lanes = [f64; LEAF];
 
 /// A node is a range of leaves, halved at its midpoint.
 pub(super) struct Tree {
@@ -64,13 +64,18 @@ impl Tree {
         Ok(tree)
     }
 
-    /// The rows in an order that keeps neighbours together.
-    pub fn rows(&self) -> &[u32] {
-        &self.rows
+    /// A value for each point of each leaf, by row instead.
+    pub fn by_row(&self, by_leaf: &[Lanes]) -> Vec<f64> {
+        let mut by_row = vec![0.0; self.rows.len()];
+        self.rows
+            .iter()
+            .zip(by_leaf.as_flattened())
+            .for_each(|(&row, &x)| by_row[row as usize] = x);
+        by_row
     }
 
-    /// Each row's distance to its `ranks[row]`-th nearest other row.
-    pub fn neighbor_distances(&self, ranks: &[usize], monitor: &Monitor) -> Result<Vec<f64>> {
+    /// Leaf by leaf, each row's distance to its `ranks[row]`-th nearest other row.
+    pub fn neighbor_distances(&self, ranks: &[usize], monitor: &Monitor) -> Result<Vec<Lanes>> {
         self.by_leaf(monitor, |leaf, rows, nearest| {
             // A point is its own nearest, at rank 0. Lanes that need fewer start with some found.
             let rank = |&row: &u32| ranks[row as usize];
@@ -91,15 +96,15 @@ impl Tree {
             let radii = std::array::from_fn(|at| rows.get(at).map_or(0.0, |&r| radii[r as usize]));
             dispatch!(self.level, simd => count_nearer(simd, self, leaf, radii))
         })?;
-        Ok(counts.into_iter().map(|count| count as usize).collect())
+        Ok(self.by_row(&counts).into_iter().map(|count| count as usize).collect())
     }
 
-    /// Runs `search` on each leaf, with its rows and some scratch space; returns a value per row.
+    /// Runs `search` on each leaf, with its rows and some scratch space.
     fn by_leaf(
         &self,
         monitor: &Monitor,
         search: impl Fn(usize, &[u32], &mut Vec<Lanes>) -> Lanes + Sync,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Vec<Lanes>> {
         let mut found = vec![[0.0; LEAF]; self.root().end];
         let leaves = found.par_iter_mut().zip(self.rows.par_chunks(LEAF)).enumerate();
         let leaves = leaves.with_min_len(TASK_LEAVES);
@@ -107,16 +112,15 @@ impl Tree {
             *out = search(leaf, rows, scratch);
             monitor.check()
         })?;
-        let mut by_row = vec![0.0; self.rows.len()];
-        self.rows.iter().zip(found.as_flattened()).for_each(|(&row, &x)| by_row[row as usize] = x);
-        Ok(by_row)
+        Ok(found)
     }
 
     fn root(&self) -> Range<usize> {
         0..self.rows.len().div_ceil(LEAF)
     }
 
-    fn leaf(&self, leaf: usize) -> &[Lanes] {
+    /// The coordinates of a leaf's points, axis by axis.
+    pub fn leaf(&self, leaf: usize) -> &[Lanes] {
         &self.points[leaf * self.n_axes..][..self.n_axes]
     }
 
@@ -302,7 +306,8 @@ mod tests {
             let mut tree = Tree::new(&[&axis(0), &axis(1), &axis(2)], &labels, &monitor).unwrap();
             for (_, level) in tabsight_base::simd::levels() {
                 tree.level = level;
-                prop_assert_eq!(&tree.neighbor_distances(&ranks, &monitor).unwrap(), &radii);
+                let found = tree.neighbor_distances(&ranks, &monitor).unwrap();
+                prop_assert_eq!(&tree.by_row(&found), &radii);
                 prop_assert_eq!(&tree.count_within(&vec![20.0; n], &monitor).unwrap(), &nearer);
             }
         }

@@ -25,7 +25,6 @@ pub(super) fn search(
     }
     monitor.begin("ranking", if min_features.is_some() { 0 } else { n_picks });
     let mut wanted = criterion.wanted(candidates);
-    let mut combined = vec![if method.takes_minimum() { f64::INFINITY } else { 0.0 }; wanted.len()];
     let (mut picks, mut n_terms) = (Vec::new(), 0);
     while let Some(best) = super::extreme(candidates, Standing::beats) {
         let has_enough = min_features.is_some_and(|least| picks.len() >= least);
@@ -51,17 +50,20 @@ pub(super) fn search(
         }
         let mut found = criterion.ask(pick.column, &wanted, monitor)?;
         let spots_copies = options.correction && !method.weighs_redundancy();
-        for candidate in candidates.iter_mut() {
-            let (column, sum) = (candidate.column, &mut combined[candidate.column]);
+        criterion.informant.update(candidates, |candidate| {
+            let (column, before) = (candidate.column, candidate.combined);
             if !wanted[column] {
-                continue;
+                return;
             }
             let term = criterion.term(column, pick.column, &found[column]);
-            *sum = if method.takes_minimum() { sum.min(term) } else { *sum + term };
-            candidate.score = criterion.score(column, *sum, n_terms);
+            candidate.combined =
+                if method.takes_minimum() { before.min(term) } else { before + term };
+            candidate.score = criterion.score(column, candidate.combined, n_terms);
             candidate.is_determined |= spots_copies && found[column].entropy == 0.0;
+        });
+        if method.takes_minimum() {
             // A minimum that has reached 0 stays there, so that column is counted no more.
-            wanted[column] = !method.takes_minimum() || candidate.score > 0.0;
+            candidates.iter().for_each(|c| wanted[c.column] &= c.score > 0.0);
         }
         if min_features.is_some() {
             if method.weighs_redundancy() {

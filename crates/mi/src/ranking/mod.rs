@@ -26,7 +26,7 @@ pub const MAX_BACKWARD_COLUMNS: usize = 5_000;
 const WIDE_COLUMNS: usize = 2_000;
 const WIDE_PICKS: usize = 200;
 /// A column that holds more than this share of the target's entropy is noted as a possible leak.
-const LEAK_SHARE: f64 = 0.7;
+pub const LEAK_SHARE: f64 = 0.7;
 
 /// One column of a [`Ranking`].
 #[derive(Clone, Debug, PartialEq)]

@@ -29,6 +29,8 @@ pub(super) struct Standing {
     pub column: usize,
     pub tier: Tier,
     pub score: f64,
+    /// Going forward, the sum or minimum of the picks' terms, from which the score is made.
+    pub combined: f64,
     /// Whether one pick already tells this column's value.
     pub is_determined: bool,
     /// Not clamped at 0, so that it also orders the columns that show nothing.
@@ -51,7 +53,9 @@ impl Standing {
         let place = kept.iter().position(|&other| other == column);
         let tier = place.map_or(tier, |place| Tier::Kept(place as u32));
         let relevance = criterion.alone[column].excess(options.correction);
-        Self { column, tier, score: criterion.relevance[column], is_determined: false, relevance }
+        let combined = if options.method.takes_minimum() { f64::INFINITY } else { 0.0 };
+        let score = criterion.relevance[column];
+        Self { column, tier, score, combined, is_determined: false, relevance }
     }
 
     #[inline]
