@@ -205,3 +205,20 @@ def test_memberships_may_be_a_field_of_a_packed_record(blobs):
 
     p = ts.ClusterPredictor(packed, blobs, soft=True)
     assert np.array_equal(p.assigned, by_sign(blobs))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", ">f8", "int64"])
+@pytest.mark.parametrize("order", "CF")
+def test_each_call_changes_one_group_of_an_array_and_restores_the_last(dtype, order):
+    X = np.arange(1500).reshape(300, 5).astype(dtype, order=order)
+    changed = []
+
+    def predict(table):
+        if len(table) == len(X):
+            assert np.array_equal(np.sort(table, axis=0), X)
+            changed.append(np.flatnonzero((table != X).any(axis=0)).tolist())
+        return table[:, 0] > 700
+
+    groups = {"a": ["x0", "x3"], "b": ["x3", "x4"], "c": ["x1"]}
+    ts.smart(predict, X, features=groups, n_repeats=2, batch_size=len(X))
+    assert changed == [[], [0, 3], [0, 3], [3, 4], [3, 4], [1], [1]]

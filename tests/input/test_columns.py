@@ -10,7 +10,7 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from entry_points import N_ROWS, each_entry, features
+from entry_points import N_ROWS, clean_table, each_entry, features
 from support import columns_of
 
 import tabsight as ts
@@ -194,6 +194,18 @@ def test_integer_names_are_kept(entry):
     outcome.assert_same(entry.clean, 0)
     if hasattr(outcome.result, "features"):
         assert outcome.result.features[0] == 3
+
+
+@each_entry(target="any")
+@pytest.mark.parametrize(
+    "names", [np.arange(5), [("a", at) for at in range(5)]], ids=["int", "tuple"]
+)
+def test_a_target_may_be_named_by_a_numpy_integer_or_a_tuple(entry, names):
+    pd = pytest.importorskip("pandas")
+    table = features().with_columns(clean_table()[entry.target]).to_pandas()
+    outcome = entry(table.set_axis(pd.Index(names), axis=1), names[-1])
+    outcome.assert_same(entry.clean, 0)
+    assert getattr(outcome.result, "n_features_in_", 4) == 4
 
 
 @each_entry()

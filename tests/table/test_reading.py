@@ -132,8 +132,8 @@ def test_unusual_array_types(dtype):
     assert _core.screen(table, Runtime()) == ([0, 1], [])
 
 
-def test_arrays_are_borrowed():
-    array = np.random.default_rng(0).random((10, 6))
+def test_tall_arrays_are_borrowed():
+    array = np.random.default_rng(0).random((TALL_ROWS, 6))
     table = read_dataset(array, "x2").features
     assert all(np.shares_memory(block.values, array) for block in table.blocks)
 

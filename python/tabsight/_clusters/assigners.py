@@ -1,4 +1,4 @@
-"""The ways of assigning changed rows: natively, by calling the model, or by a stand-in."""
+"""Assigning changed rows with the model itself: natively, or by calling it."""
 
 from __future__ import annotations
 
@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 from tabsight import _core
 from tabsight._clusters import models
 from tabsight._clusters.batches import Batched, checked_answer
-from tabsight._clusters.labels import Assignment, Codebook, Codes
+from tabsight._clusters.labels import Codebook, Codes
 from tabsight._clusters.libraries import Data
 from tabsight._runtime import Runtime
-from tabsight._table import Table, read_table
+from tabsight._table import Table, open_table, read_table
 
 _PROBE_ROWS = 200
-_NATIVE_METRICS = ("gower", "euclidean", "manhattan")
-_MAX_DENSE_CELLS = 1 << 25
 
 
 @dataclass
@@ -81,6 +79,31 @@ class Centres(Assigner):
 
 
 @dataclass
+class GivenCentres(Assigner):
+    """Bare centres, whose columns are matched to the table's once that is read."""
+
+    centers: Any
+    fuzziness: float | None
+
+    def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
+        source = open_table(self.centers)
+        if len(source.labels) != len(data.names):
+            raise ValueError(
+                f"the centres have {len(source.labels)} columns, but X has {len(data.names)}"
+            )
+        is_numbered = source.labels == list(range(len(data.names))) and 0 not in data.source
+        is_named = source.has_names and data.source.has_names and not is_numbered
+        table = source.read(source.positions(data.names) if is_named else source.others(()))
+        if table.factors:
+            name = table.names[table.factors[0].position]
+            raise ValueError(f'the centres must be numbers, but their column "{name}" is not')
+        centres = np.empty((source.n_rows, len(data.names)))
+        for block in table.blocks:
+            centres[:, block.positions] = block.values
+        return Centres(models.Quadratic(centres, self.fuzziness)).bind(data, settings, runtime)
+
+
+@dataclass
 class Function(Assigner):
     """A user's function of a table. If it is a known model's method, that model runs natively."""
 
@@ -119,104 +142,6 @@ class Function(Assigner):
         bound = Centres(quadratic).bind(data, settings, runtime)
         labels = expected.argmax(axis=1) if settings.soft else expected
         return bound if np.array_equal(bound.codes[rows[: len(labels)]], labels) else None
-
-
-@dataclass
-class Neighbours(Assigner):
-    """The nearest-neighbour stand-in for `given` labels, searching after `transform`."""
-
-    codebook: Codebook
-    given: Assignment
-    metric: models.Metric
-    transform: Callable[[Any], Any] | None = None
-    scalers: list[models.Scaler] = field(default_factory=list)
-
-    def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
-        transform = self.transform or (lambda table: table)
-        space: Any = data.source if self.transform is None else transform(data.rows(slice(None)))
-        shape = np.shape(space) if hasattr(space, "toarray") else (0, 0)
-        is_native = self.metric.name in _NATIVE_METRICS and not self.metric.parameters
-        search: _NativeSearch | _LibrarySearch
-        if self.metric.name == "gower" or (is_native and np.prod(shape) <= _MAX_DENSE_CELLS):
-            search = _NativeSearch(self, space, settings, runtime)
-        else:
-            space = data.table if self.transform is None else space
-            search = _LibrarySearch(self, space, settings)
-        labels = self.codebook.labels()
-
-        def call(table: Any, origins: Codes | None) -> NDArray[Any]:
-            return labels[search.predict(transform(table), origins)]
-
-        runner: _core.ClusterEngine | Batched
-        if isinstance(search, _NativeSearch) and self.transform is None:
-            runner = search.stand_in.engine(runtime)
-        else:
-            # Searching is slow enough that a transform which writes to its input can get copies.
-            runner = Batched(call, data, False, settings.batch_size)
-            if settings.batch_size is None:
-                runner.batch_size = min(runner.batch_size, search.batch_size)
-            runner.writes_to_input = True
-        return Bound(
-            runner,
-            Codebook(self.codebook.codes),
-            search.codes,
-            lambda data: call(data.rows(slice(None)), None),
-            search.notes,
-        )
-
-
-class _NativeSearch:
-    def __init__(self, owner: Neighbours, space: Any, settings: Settings, runtime: Runtime) -> None:
-        self._categorical = settings.categorical if owner.transform is None else []
-        self._n_jobs = settings.n_jobs
-        table = self._read(space)
-        self.stand_in = _core.StandIn.fit(
-            table, owner.given, str(owner.metric.name), owner.scalers, settings.seed, runtime
-        )
-        self.codes, self.notes = self.stand_in.labels(), self.stand_in.notes()
-        self.batch_size = Batched.rows_for(len(table.labels))
-
-    def predict(self, space: Any, origins: Codes | None) -> Codes:
-        runtime = Runtime(self._n_jobs, progress=False)
-        return self.stand_in.predict(self._read(space), origins, runtime)
-
-    def _read(self, space: Any) -> Table:
-        dense = space.toarray() if hasattr(space, "toarray") else space
-        return read_table(dense, categorical=self._categorical, vector_name="x0")
-
-
-class _LibrarySearch:
-    """scikit-learn's search, for the metrics and the sparse tables that the extension lacks."""
-
-    batch_size = 4096
-
-    def __init__(self, owner: Neighbours, space: Any, settings: Settings) -> None:
-        from sklearn.neighbors import NearestNeighbors
-
-        rows, self.notes = _core.StandIn.sample(owner.given, settings.seed)
-        self._rows, self._labels = np.array(rows), owner.given.codes[rows]
-        points = self._read(space)
-        parameters = owner.metric.parameters_for(points)
-        self._index = NearestNeighbors(
-            n_neighbors=2,
-            metric=owner.metric.name,
-            p=parameters.pop("p", 2),
-            metric_params=parameters or None,
-        ).fit(points[self._rows])
-        self.codes = self.predict(points, np.arange(points.shape[0], dtype=np.uint32))
-        _core.StandIn.check_fidelity(owner.given, self.codes)
-
-    def predict(self, space: Any, origins: Codes | None) -> Codes:
-        points, size = self._read(space), self.batch_size
-        starts = range(0, points.shape[0], size)
-        found = [self._index.kneighbors(points[at : at + size])[1] for at in starts]
-        first, second = np.concatenate(found).T
-        is_own = False if origins is None else self._rows[first] == origins
-        return self._labels[np.where(is_own, second, first)]
-
-    @staticmethod
-    def _read(space: Any) -> Any:
-        return space.tocsr() if hasattr(space, "tocsr") else np.asarray(space)
 
 
 def _is_numbers(table: Table) -> bool:

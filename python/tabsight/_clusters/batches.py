@@ -6,7 +6,7 @@ The loop runs on the calling thread, so the model need not be thread-safe.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from tabsight import _core
 from tabsight._clusters.labels import Codebook, Codes
-from tabsight._clusters.libraries import Data, Positions
+from tabsight._clusters.libraries import Data, Library, Positions
 from tabsight._runtime import Runtime
 
-_BATCH_CELLS = 1 << 22
 _PROBE_ROWS = 64
 # Rounding may move a row that lies on a boundary; a model that moves more is not row by row.
 _PROBE_AGREEMENT = 0.9
@@ -50,6 +49,23 @@ class Changes:
     picks: Callable[[int, slice], Positions]
 
 
+@dataclass
+class _Batch:
+    """A copy of the rows `origins`, to be handed to the model with one group changed at a time."""
+
+    library: Library
+    table: Any
+    origins: Codes
+    # The columns that the last change left in the table, with their own values.
+    _written: dict[int, Any] = field(default_factory=dict)
+
+    def changed(self, sources: dict[int, Any], picks: Positions) -> Any:
+        restored = {at: (values, self.origins) for at, values in self._written.items()}
+        self._written = sources if self.library.in_place else {}
+        new = {at: (values, picks) for at, values in sources.items()}
+        return self.library.replace(self.table, restored | new)
+
+
 class Batched:
     """A function of a table, and of the rows that it was made from, bound to the user's table."""
 
@@ -57,13 +73,8 @@ class Batched:
         self, call: Callable[[Any, Codes], Any], data: Data, soft: bool, batch_size: int | None
     ) -> None:
         self.call, self.data, self.soft = call, data, soft
-        self.batch_size = batch_size or self.rows_for(len(data.names))
+        self.batch_size = batch_size or data.library.batch_rows(len(data.names))
         self.writes_to_input = False
-
-    @staticmethod
-    def rows_for(n_columns: int) -> int:
-        """Return the default number of rows in a batch."""
-        return max(1, _BATCH_CELLS // n_columns)
 
     def unchanged(self, runtime: Runtime) -> tuple[Codebook, Codes]:
         """Assign the table's own rows, and check that the model can be called on parts of it."""
@@ -105,25 +116,22 @@ class Batched:
         library, size = self.data.library, rows.stop - rows.start
         # Several variants of a small table go into one call, since calls are slow to start.
         n_stacked = min(len(changes.variants), self.batch_size // size)
-        batches: dict[int, tuple[Any, Codes]] = {}
+        batches: dict[int, _Batch] = {}
         for group, positions in enumerate(changes.groups):
             sources = {position: changes.values(position) for position in positions}
             for first in range(0, len(changes.variants), n_stacked):
                 variants = changes.variants[first : first + n_stacked]
                 if len(variants) not in batches:
                     origins = np.tile(_origins(rows), len(variants))
-                    batch = self.data.rows(rows if len(variants) == 1 else origins)
-                    batches[len(variants)] = batch, origins
-                batch, origins = batches[len(variants)]
+                    table = self.data.rows(rows if len(variants) == 1 else origins)
+                    batches[len(variants)] = _Batch(library, table, origins)
+                batch = batches[len(variants)]
                 parts = [changes.picks(variant, rows) for variant in variants]
                 picks = np.concatenate(parts) if len(parts) > 1 else parts[0]
-                new = {at: library.take(source, picks) for at, source in sources.items()}
-                values = self.answer(self._lent(library.replace(batch, new)), origins, codebook)
+                table = self._lent(batch.changed(sources, picks))
+                values = self.answer(table, batch.origins, codebook)
                 for place, variant in enumerate(variants):
                     yield Answer(group, variant, rows.start, values[place * size :][:size])
-            if library.in_place and group + 1 < len(changes.groups):
-                for batch, origins in batches.values():
-                    library.replace(batch, {at: sources[at].take(origins) for at in positions})
 
     def _lent(self, table: Any) -> Any:
         return self.data.library.take_rows(table, slice(None)) if self.writes_to_input else table

@@ -64,7 +64,7 @@ def make_axis(
         if rows is None:
             column = _typed(data, name, _uniform(numbers, kind), own, kind)
         else:
-            column = library.take(own, np.array(rows))
+            column = library.take(own, np.array(rows, library.index_type))
     elif isinstance(grid, Iterable):
         column = _typed(data, name, _distinct(grid), own, kind)
     else:

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from tabsight import _core, _options
 from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.grids import Axis, make_axis
-from tabsight._clusters.labels import Codebook, sort_key
+from tabsight._clusters.labels import Codebook
 from tabsight._clusters.libraries import Library
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._result import Columns, Result
 from tabsight._runtime import Progress, Runtime
+from tabsight._table import level_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -325,15 +326,13 @@ def _trace(
     if isinstance(runner, Batched):
         places = _places(axes)
         tally = _core.IdeaTally.start(before, predictor.soft, places.shape[1], settings)
-        take = runner.data.library.take
-        points = {
-            axis.position: take(axis.column, at) for axis, at in zip(axes, places, strict=True)
-        }
+        library, pairs = runner.data.library, zip(axes, places, strict=True)
+        points = {axis.position: library.take(axis.column, at) for axis, at in pairs}
         changes = Changes(
             [list(points)],
             range(places.shape[1]),
             values=points.__getitem__,
-            picks=lambda point, rows: np.full(rows.stop - rows.start, point),
+            picks=lambda point, rows: np.full(rows.stop - rows.start, point, library.index_type),
         )
         for answer in runner.changed(changes, codebook, "tracing curves", runtime):
             tally.record(answer.variant, answer.start, answer.values)
@@ -347,7 +346,7 @@ def _trace(
         return codebook.labels_at(used.tolist())[np.searchsorted(used, codes)]
 
     labels = list(codebook.codes)
-    order = sorted(range(len(codes)), key=lambda at: sort_key(labels[codes[at]]))
+    order = sorted(range(len(codes)), key=lambda at: level_order(labels[codes[at]]))
     return Curves(
         clusters=codebook.labels_at(codes[at] for at in order),
         shares=shares[:, order],

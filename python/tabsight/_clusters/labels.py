@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _options
-from tabsight._table import MISSING, Factor, Level, Table
+from tabsight._table import MISSING, Level, Table, level_order
 
 Codes: TypeAlias = NDArray[np.uint32]
 
@@ -32,7 +32,7 @@ class Codebook:
     @classmethod
     def of(cls, labels: Iterable[Any]) -> Codebook:
         """Return a codebook of the distinct `labels`, ascending."""
-        return cls(sorted(set(labels), key=sort_key))
+        return cls(sorted(set(labels), key=level_order))
 
     def labels(self) -> NDArray[Any]:
         """Return the labels in the order of their codes."""
@@ -56,8 +56,7 @@ class Codebook:
             shift = self.codes.get(low, -1) - low
             if all(self.codes.get(label) == label + shift for label in range(low, high + 1)):
                 codes = labels.astype(np.uint32)
-                codes += np.uint32(shift % 2**32)
-                return codes
+                return codes + np.uint32(shift % 2**32) if shift else codes
         if labels.dtype == object:
             items = labels.tolist()
             known = {label: self._code(label) for label in dict.fromkeys(items)}
@@ -95,20 +94,8 @@ def find_cluster(clusters: NDArray[Any], cluster: Hashable) -> int:
     return labels.index(_options.choice("cluster", cluster, labels))
 
 
-def sort_key(label: Any) -> tuple[bool, Any]:
-    """Order numbers before text."""
-    return isinstance(label, str), label
-
-
 def encode_given(table: Table, codebook: Codebook | None = None) -> tuple[Codebook, Codes]:
     """Encode the labels in a table of one categorical column; gaps get the code `MISSING`."""
-    factor = table.column(0)
-    assert isinstance(factor, Factor)
-    slots = np.minimum(factor.codes, len(factor.levels))
-    counts = np.bincount(slots, minlength=len(factor.levels) + 1)
-    used = [level for level, n in zip(factor.levels, counts, strict=False) if n]
-    codebook = codebook or Codebook()
-    for label in sorted(used, key=sort_key):
-        codebook.codes.setdefault(label, len(codebook.codes))
-    recoded = [codebook.codes.get(level, MISSING) for level in factor.levels]
-    return codebook, np.array([*recoded, MISSING], np.uint32)[slots]
+    factor, codebook = table.factors[0].canonical(), codebook or Codebook()
+    codes = [codebook.codes.setdefault(label, len(codebook.codes)) for label in factor.levels]
+    return codebook, np.array([*codes, MISSING], np.uint32)[np.minimum(factor.codes, len(codes))]

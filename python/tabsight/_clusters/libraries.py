@@ -10,19 +10,29 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tabsight import _core
 from tabsight._table import make_frame, open_table
 from tabsight._table.from_numpy import as_array
 from tabsight._table.optional import is_instance
 
 Positions: TypeAlias = NDArray[np.integer[Any]]
+# For each column's position, a column of values, and which of them goes in each row.
+Picked: TypeAlias = Mapping[int, tuple[Any, Positions]]
 
 
 class Library(ABC):
     """The few operations that shuffling needs, on one library's tables and columns."""
 
-    # Whether `replace` changes its table, and the positions that `take` is quickest with.
+    # Whether `replace` changes its table, and the positions that it is quickest with.
     in_place = False
     index_type: type[np.integer[Any]] = np.uint32
+    # The default size of the tables that a model is called on.
+    batch_cells = 1 << 22
+
+    @classmethod
+    def batch_rows(cls, n_columns: int) -> int:
+        """Return the default number of rows in one call of a model."""
+        return max(1, cls.batch_cells // n_columns)
 
     @abstractmethod
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
@@ -41,7 +51,7 @@ class Library(ABC):
         return column.take(rows)
 
     @abstractmethod
-    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+    def replace(self, table: Any, columns: Picked) -> Any:
         """Return `table` with new columns."""
 
     @abstractmethod
@@ -64,7 +74,9 @@ class Library(ABC):
 class Numpy(Library):
     """Two-dimensional arrays."""
 
-    in_place, index_type = True, np.intp
+    in_place = True
+    # Calls on arrays start quickly, so batches can be small enough to stay in the last cache.
+    batch_cells = 1 << 20
 
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
         return table[rows].copy(order="K") if isinstance(rows, slice) else table.take(rows, axis=0)
@@ -73,12 +85,17 @@ class Numpy(Library):
         return table[:, positions]
 
     def column(self, table: Any, position: int) -> Any:
-        return np.ascontiguousarray(table[:, position])
+        return table[:, position].copy()
 
-    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
-        table = table.astype(np.result_type(table, *columns.values()), copy=False)
-        for position, values in columns.items():
-            table[:, position] = values
+    def replace(self, table: Any, columns: Picked) -> Any:
+        dtype = np.result_type(table, *(values for values, _ in columns.values()))
+        table = table.astype(dtype, copy=False)
+        if dtype in (np.float64, np.float32):
+            changes = [(at, v.astype(dtype, copy=False), rows) for at, (v, rows) in columns.items()]
+            _core.put_columns((table, changes))
+        else:
+            for position, (values, rows) in columns.items():
+                table[:, position] = values.take(rows)
         return table
 
     def new_column(self, values: list[Any], like: Any | None) -> Any:
@@ -106,11 +123,11 @@ class Pandas(Library):
     def column(self, table: Any, position: int) -> Any:
         return table.iloc[:, position].array
 
-    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+    def replace(self, table: Any, columns: Picked) -> Any:
         import pandas as pd
 
-        for position, values in columns.items():
-            dtype = values.dtype
+        for position, (column, rows) in columns.items():
+            values, dtype = column.take(rows), column.dtype
             if type(values) is pd.arrays.NumpyExtensionArray:
                 values, dtype = np.asarray(values), dtype.numpy_dtype
             if (
@@ -153,10 +170,11 @@ class Polars(Library):
     def take(self, column: Any, rows: Positions) -> Any:
         return column.gather(rows)
 
-    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
+    def replace(self, table: Any, columns: Picked) -> Any:
         table = table.clone()
-        for position, values in columns.items():
-            table.replace_column(position, values.alias(table.to_series(position).name))
+        for position, (values, rows) in columns.items():
+            name = table.to_series(position).name
+            table.replace_column(position, values.gather(rows).alias(name))
         return table
 
     def new_column(self, values: list[Any], like: Any | None) -> Any:
@@ -182,9 +200,10 @@ class Arrow(Library):
     def column(self, table: Any, position: int) -> Any:
         return table.column(position).combine_chunks()
 
-    def replace(self, table: Any, columns: Mapping[int, Any]) -> Any:
-        for position, values in columns.items():
-            table = table.set_column(position, table.field(position).with_type(values.type), values)
+    def replace(self, table: Any, columns: Picked) -> Any:
+        for position, (values, rows) in columns.items():
+            field = table.field(position).with_type(values.type)
+            table = table.set_column(position, field, values.take(rows))
         return table
 
     def new_column(self, values: list[Any], like: Any | None) -> Any:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._clusters import models
-from tabsight._clusters.assigners import Assigner, Bound, Centres, Function, Neighbours, Settings
+from tabsight._clusters.assigners import Assigner, Bound, Function, GivenCentres, Settings
 from tabsight._clusters.labels import Assignment, Codebook, Codes, checked_noise, encode_given
 from tabsight._clusters.libraries import Data
-from tabsight._result import note_lines
+from tabsight._clusters.stand_in import Neighbours, Space, space_of
+from tabsight._result import counted, note_lines
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import (
     MISSING,
@@ -27,7 +28,7 @@ from tabsight._table import (
     open_table,
     read_vector,
 )
-from tabsight._table.lazy import open_header
+from tabsight._table.lazy import check_named, open_header
 
 
 class ClusterPredictor:
@@ -55,7 +56,8 @@ class ClusterPredictor:
     noise : label or None
         The label of rows that are in no cluster.
     batch_size : int or "auto"
-        The most rows in one call of the model; "auto" is about four million cells.
+        The most rows in one call of the model; "auto" is about four million cells of a frame, or
+        one million of an array.
     categorical : list of str
         Columns of codes, which get their levels as a grid.
     exclude : list of str
@@ -123,7 +125,7 @@ class ClusterPredictor:
             labels = self._labels_of(model, X, required=function is None)
         header = open_header(X)
         excluded = [header.labels[at] for at in header.positions(_options.names(exclude))]
-        inputs = _inputs_of(model, header, labels if _is_name(labels) else None)
+        inputs = _inputs_of(model, header, labels if header.is_name(labels) else None)
         self._unexplained = [name for name in excluded if name in inputs]
         self._read(X, labels, [n for n in excluded if n not in inputs], sample_rows, runtime)
         self._keep_fitted_columns(model)
@@ -157,7 +159,7 @@ class ClusterPredictor:
         ([0, 0, 1], [[0.9, 0.1]])
         """
         fuzziness = None if fuzziness is None else _options.number("fuzziness", fuzziness)
-        return cls(_Centers(centers, fuzziness), X, soft=fuzziness is not None, **options)
+        return cls(GivenCentres(centers, fuzziness), X, soft=fuzziness is not None, **options)
 
     @classmethod
     def from_labels(
@@ -198,7 +200,7 @@ class ClusterPredictor:
             raise ValueError(_options.invalid("metric", metric, "a distance between rows of X"))
         if not isinstance(metric, str) and not callable(metric):
             raise TypeError(_options.invalid("metric", metric, "a metric's name, or a function"))
-        return cls(_Space(transform, models.Metric(metric)), X, labels, **options)
+        return cls(Space(models.Metric(metric), transform), X, labels, **options)
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -265,7 +267,7 @@ class ClusterPredictor:
             return Function(getattr(model, method), model)
         if callable(model):
             return Function(model)
-        if isinstance(model, _Centers):
+        if isinstance(model, GivenCentres):
             return model
         if self._settings.soft:
             raise ValueError("soft=True needs a model with predict_proba, or a `predict` function")
@@ -293,11 +295,9 @@ class ClusterPredictor:
     ) -> None:
         """Set the table, the given labels, and each row's position in `X` unless all are kept."""
         sample_rows = _options.integer("sample_rows", sample_rows)
-        is_name = _is_name(labels)
         self._rows: NDArray[np.int64] | None = None
         if is_lazy(X):
-            if labels is not None and not is_name:
-                raise TypeError("with a lazy or Dask table, labels must be the name of a column")
+            check_named(open_header(X), labels=labels)
             seed = self._settings.seed
             sample = collect_sample(
                 X, labels, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime
@@ -305,6 +305,7 @@ class ClusterPredictor:
             X, exclude, self._rows = sample.frame, [], sample.rows
             self.notes += sample.notes
         data = Data(X)
+        is_name = data.source.is_name(labels)
         data.source.positions(self._settings.categorical)
         dropped = data.source.positions([*exclude, *([labels] if is_name else [])])
         self._data = data.select(data.source.others(dropped))
@@ -322,9 +323,8 @@ class ClusterPredictor:
             kept = np.flatnonzero(self._given[1] != MISSING)
             if not len(kept):
                 raise ValueError("no rows are left: the label is missing in all of them")
-            n_dropped = data.n_rows - len(kept)
-            noun = "row" if n_dropped == 1 else "rows"
-            self.notes.append(f"Left out {n_dropped:,} {noun} where the label is missing.")
+            left_out = counted(data.n_rows - len(kept), "row")
+            self.notes.append(f"Left out {left_out} where the label is missing.")
             self._data = self._data.keeping(kept)
             self._given = self._given[0], self._given[1][kept]
             self._rows = kept if self._rows is None else self._rows[kept]
@@ -335,8 +335,8 @@ class ClusterPredictor:
         if not (fitted and source.has_names and all(name in source for name in fitted)):
             return
         if n_others := len(source.labels) - len(fitted):
-            noun = "column" if n_others == 1 else "columns"
-            self.notes.append(f"Left out {n_others:,} {noun} that the model was not fitted to.")
+            left_out = counted(n_others, "column")
+            self.notes.append(f"Left out {left_out} that the model was not fitted to.")
         self._data = self._data.select(source.positions(fitted))
         self._settings.categorical = [c for c in self._settings.categorical if c in fitted]
 
@@ -344,43 +344,7 @@ class ClusterPredictor:
         assert self._given is not None
         codebook, codes = self._given
         given = codebook.assignment(codes, self._settings.noise)
-        if isinstance(model, _Space):
-            return Neighbours(codebook, given, model.metric, model.transform)
-        *earlier, clusterer = models.steps_of(model)
-        metric = models.metric_of(clusterer) or models.Metric("gower")
-        if metric.name == "precomputed" and self._data.n_rows == len(self._data.names):
-            raise ValueError(
-                "the model was fitted to precomputed distances; pass the table that they were "
-                "computed from as X"
-            )
-        if metric.name == "precomputed" or not all(hasattr(s, "transform") for s in earlier):
-            self.notes.append(
-                "The model's own space cannot be computed for changed rows, so the stand-in "
-                "searches by Gower distance."
-            )
-            return Neighbours(codebook, given, models.Metric("gower"))
-        self._check_fitted_columns((earlier or [clusterer])[0])
-        scalers = models.scalers_of(earlier)
-        if (
-            scalers is not None
-            and metric.name in ("euclidean", "manhattan")
-            and not metric.parameters
-        ):
-            return Neighbours(codebook, given, metric, scalers=scalers)
-        return Neighbours(codebook, given, metric, models.Chain(earlier) if earlier else None)
-
-    def _check_fitted_columns(self, first_step: Any) -> None:
-        """Refuse other columns than the model saw, unless it picks its own by name."""
-        names, fitted = list(self._data.names), getattr(first_step, "feature_names_in_", None)
-        if hasattr(first_step, "transformers_"):
-            return
-        if fitted is not None and self._data.source.has_names:
-            self._data.source.positions(fitted)
-        if getattr(first_step, "n_features_in_", len(names)) != len(names):
-            raise ValueError(
-                f"the model was fitted to {first_step.n_features_in_} columns, but X has "
-                f"{len(names)}"
-            )
+        return Neighbours(codebook, given, space_of(model, self._data, self.notes))
 
     def _measure_fidelity(self) -> float:
         if self._given is None:
@@ -398,49 +362,14 @@ class ClusterPredictor:
         return n_right / len(codes)
 
 
-class _Space:
-    """Where plain labels are searched."""
-
-    def __init__(self, transform: Callable[[Any], Any] | None, metric: models.Metric) -> None:
-        self.transform, self.metric = transform, metric
-
-
-class _Centers(Assigner):
-    """Bare centres, whose columns are matched to the table's once that is read."""
-
-    def __init__(self, centers: Any, fuzziness: float | None) -> None:
-        self.centers, self.fuzziness = centers, fuzziness
-
-    def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
-        source = open_table(self.centers)
-        if len(source.labels) != len(data.names):
-            raise ValueError(
-                f"the centres have {len(source.labels)} columns, but X has {len(data.names)}"
-            )
-        is_numbered = source.labels == list(range(len(data.names))) and 0 not in data.source
-        is_named = source.has_names and data.source.has_names and not is_numbered
-        table = source.read(source.positions(data.names) if is_named else source.others(()))
-        if table.factors:
-            name = table.names[table.factors[0].position]
-            raise ValueError(f'the centres must be numbers, but their column "{name}" is not')
-        centres = np.empty((source.n_rows, len(data.names)))
-        for block in table.blocks:
-            centres[:, block.positions] = block.values
-        return Centres(models.Quadratic(centres, self.fuzziness)).bind(data, settings, runtime)
-
-
-def _is_name(labels: Any) -> bool:
-    return isinstance(labels, str | int | np.integer)
-
-
 def _inputs_of(model: Any, header: Source, label_column: Hashable | None) -> set[Hashable]:
     """The columns that the model may need, as far as it says."""
     names = set(header.labels) - {label_column}
-    if isinstance(model, _Space):
+    if isinstance(model, Space):
         return set() if model.transform is None else names
     if header.has_names and (fitted := models.columns_of(model)):
         return set(fitted)
-    is_centres = isinstance(model, _Centers)
+    is_centres = isinstance(model, GivenCentres)
     width = (
         len(open_table(model.centers).labels)
         if is_centres

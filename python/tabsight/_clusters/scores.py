@@ -8,8 +8,16 @@ from typing import Any
 import numpy as np
 
 from tabsight import _core, _options
-from tabsight._clusters.labels import Codebook, Codes, checked_noise, encode_given, sort_key
-from tabsight._table import MISSING, Backend, check_paired, make_frame, open_table, read_vector
+from tabsight._clusters.labels import Codebook, Codes, checked_noise, encode_given
+from tabsight._table import (
+    MISSING,
+    Backend,
+    check_paired,
+    level_order,
+    make_frame,
+    open_table,
+    read_vector,
+)
 
 AVERAGES = ("macro", "weighted", "micro", None)
 
@@ -35,7 +43,7 @@ def cluster_confusion(before: Any, after: Any) -> Any:
     """
     codebook, old, new, backend = _read_pair(before, after)
     counts = _core.cluster_confusion(codebook.assignment(old, None), new).astype(np.int64)
-    labels = sorted(codebook.codes, key=sort_key)
+    labels = sorted(codebook.codes, key=level_order)
     order = [codebook.codes[label] for label in labels]
     heading = "before"
     while heading in codebook.codes:

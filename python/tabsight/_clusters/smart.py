@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.labels import Assignment, Codebook
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._clusters.scores import AVERAGES
-from tabsight._result import Columns, Result
+from tabsight._result import Columns, Result, counted
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import Backend, Source, make_frame
 
@@ -108,7 +109,7 @@ class Smart(Result):
         return plot_smart(self, cluster, _options.flag("log", log), stacked, limit, ax)
 
     def _heading(self) -> str:
-        shuffles = "1 shuffle" if self.n_repeats == 1 else f"{self.n_repeats:,} shuffles"
+        shuffles = counted(self.n_repeats, "shuffle")
         return f"SMART: {self._score_name()} of the clusters after {shuffles} of each feature"
 
     def _score_name(self) -> str:
@@ -248,22 +249,19 @@ def _run_in_batches(
 ) -> tuple[list[int], NDArray[np.float64], NDArray[np.float64], NDArray[np.uint16]]:
     tally, data = _core.SmartTally.start(before, len(groups), settings), runner.data
     donors: dict[int, NDArray[Any]] = {}
+    # Every batch draws from whole columns, so taking them out each time would cost rows squared.
+    values = functools.cache(functools.partial(data.library.column, data.table))
     for repeats in (range(*bounds) for bounds in tally.rounds()):
         donors.clear()
         for repeat in repeats:
             donors[repeat] = tally.shuffle(repeat).astype(data.library.index_type, copy=False)
-        changes = Changes(
-            groups,
-            repeats,
-            values=lambda position: data.library.column(data.table, position),
-            picks=lambda repeat, rows: donors[repeat][rows],
-        )
+        changes = Changes(groups, repeats, values, picks=lambda repeat, rows: donors[repeat][rows])
         for answer in runner.changed(changes, codebook, "shuffling columns", runtime):
             tally.record(*answer)
     return tally.finish(runtime)
 
 
 def _noise_note(predictor: ClusterPredictor, before: Assignment) -> list[str]:
-    n_noise = 0 if before.noise is None else np.count_nonzero(before.codes == before.noise)
-    label, rows = predictor._settings.noise, "1 row" if n_noise == 1 else f"{n_noise:,} rows"
+    n_noise = 0 if before.noise is None else int(np.count_nonzero(before.codes == before.noise))
+    label, rows = predictor._settings.noise, counted(n_noise, "row")
     return [f"The label {label} ({rows}) is taken for noise and is not scored."] if n_noise else []

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tabsight import _core, _options, _plotting
 from tabsight._ranking.large import one_thread, open_large
 from tabsight._ranking.options import Bins, check_bins
-from tabsight._result import Columns, Result
+from tabsight._result import Columns, Result, counted
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import (
     Dataset,
@@ -201,7 +201,7 @@ class Discretization(Result):
         return names
 
     def _heading(self) -> str:
-        return f"Bins of {len(self._columns):,} column{'' if len(self._columns) == 1 else 's'}"
+        return f"Bins of {counted(len(self._columns), 'column')}"
 
     def _summary(self) -> Columns:
         names = self._bin_names()

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
 import polars as pl
 
 from tabsight import _core, _options
 from tabsight._ranking.options import Bins
 from tabsight._runtime import Runtime
 from tabsight._table import Dataset, read_dataset
-from tabsight._table.lazy import empty_like, open_header, pieces, select
+from tabsight._table.lazy import check_named, empty_like, open_header, pieces, select
 
 T = TypeVar("T")
 Reader: TypeAlias = Callable[[Any], Dataset]
@@ -40,11 +39,11 @@ def open_large(
     runtime: Runtime,
 ) -> LargeTable:
     """Check the names against a lazy table's columns, of which those in `last` go to the end."""
-    for name, value in (("y", y), ("Y", last), ("sample_weight", sample_weight)):
-        parts = value if isinstance(value, list | tuple) and name != "sample_weight" else [value]
-        if value is not None and not all(isinstance(p, str | int | np.integer) for p in parts):
-            raise TypeError(f"with a lazy or Dask table, {name} must be the name of a column")
     source = open_header(X)
+    for name, value in (("y", y), ("Y", last)):
+        for part in value if isinstance(value, list | tuple) else [value]:
+            check_named(source, **{name: part})
+    check_named(source, sample_weight=sample_weight)
     named = source.positions([*_options.names(y), *_options.names(sample_weight)])
     at_end = list(dict.fromkeys(source.positions(_options.names(last))))
     dropped = set(source.positions(_options.names(exclude))).difference(named)

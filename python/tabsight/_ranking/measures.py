@@ -12,7 +12,7 @@ from tabsight import _core, _options
 from tabsight._ranking.large import LargeTable, open_large
 from tabsight._ranking.options import Bins, check_base, check_bins
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import is_lazy, make_frame, open_table, read_dataset
+from tabsight._table import frame_of_columns, is_lazy, open_table, read_dataset
 
 
 def entropy(
@@ -196,7 +196,7 @@ def mutual_information_matrix(
             data.features, data.weights, estimator, base, runtime
         )
     labels = [data.features.labels[column] for column in columns]
-    frame = make_frame(dict(zip(labels, values, strict=True)), data.features.backend)
+    frame = frame_of_columns(values, labels, data.features.backend)
     return frame.set_axis(frame.columns) if data.features.backend == "pandas" else frame
 
 

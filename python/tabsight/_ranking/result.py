@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tabsight import _options
+from tabsight import _core, _options
 from tabsight._ranking import plots
 from tabsight._ranking.options import RankOptions
-from tabsight._result import Columns, Result
+from tabsight._result import Columns, Result, counted
 from tabsight._table import Dataset, make_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# The share of the target's entropy above which the notes call a column a possible leak.
-_LEAK_SHARE = 0.7
 
 
 class Ranking(Result):
@@ -60,7 +57,7 @@ class Ranking(Result):
     @property
     def possible_leaks(self) -> list[Hashable]:
         """Those of `features` that alone hold over 70% of the target's entropy."""
-        suspects = np.flatnonzero(self.relevance > _LEAK_SHARE * self.target_entropy)
+        suspects = np.flatnonzero(self.relevance > _core.LEAK_SHARE * self.target_entropy)
         return [self.features[at] for at in suspects]
 
     def to_frame(self) -> Any:
@@ -139,7 +136,8 @@ class Ranking(Result):
         """The candidates, best first, and their scores by step."""
         if self._steps is None:
             raise ValueError(
-                "the score matrix would exceed the limit of 25,000,000 cells; use a smaller k"
+                f"the score matrix would exceed the limit of {_core.MAX_SCORE_CELLS:,} cells; "
+                "use a smaller k"
             )
         is_scored = ~np.isnan(self._steps)
         others = np.setdiff1d(np.flatnonzero(is_scored.any(axis=0)), self._columns)
@@ -154,9 +152,9 @@ class Ranking(Result):
         options, count = self._options, len(self.features)
         method = options.method + (", miq" if options.scheme == "miq" else "")
         size = f"{count:,} of " if count < self._n_candidates else ""
-        noun = "column" if self._n_candidates == 1 else "columns"
+        candidates = counted(self._n_candidates, "column")
         return (
-            f'{size}{self._n_candidates:,} {noun} ranked for "{self.target}" ({method}, '
+            f'{size}{candidates} ranked for "{self.target}" ({method}, '
             f"{options.direction}; {self.n_rows:,} rows; the target holds "
             f"{self.target_entropy:.3f} {options.unit})"
         )

@@ -120,7 +120,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         else:
             dataset = read_training_data(self, X, y, joint=True, **reading)
             self.ranking_ = rank_dataset(dataset, options, runtime)
-            source, self._labels = dataset.source, input_labels(dataset, y)
+            source, self._labels = dataset.source, input_labels(dataset)
         self._has_names = source.has_names
         self.notes_ = self.ranking_.notes
         return self
@@ -135,7 +135,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if not source.has_names:
             return as_array(X)[:, columns]
         if source.backend == "pandas":
-            return X.iloc[:, columns]
+            return X.take(columns, axis=1)
+        if source.backend == "pyarrow":
+            return X.select(columns)
         frame = nw.from_dict(X, backend="polars") if isinstance(X, dict) else nw.from_native(X)
         return frame[:, columns].to_native()
 

@@ -14,6 +14,7 @@ from tabsight._report.related import related_columns
 from tabsight._report.result import Report
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, CodesSource, Dataset, is_lazy, open_table
+from tabsight._table.lazy import open_header
 
 if TYPE_CHECKING:
     from tabsight._rules.cross_validation import SirusCV
@@ -79,7 +80,7 @@ def report(
     sample_rows = _options.integer("sample_rows", sample_rows)
     running = {"random_state": _options.seed(random_state), "n_jobs": n_jobs, "progress": progress}
     excluded = _options.names(exclude)
-    reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(clusters)]}
+    reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(X, clusters)]}
 
     result = Report(title=None if title is None else str(title))
     if y is not None:
@@ -87,7 +88,7 @@ def report(
     elif clusters is None:
         result.related = related_columns(X, reading | {"sample_rows": sample_rows}, running)
     if clusters is not None:
-        reading["exclude"] = [*excluded, *_as_name(y)]
+        reading["exclude"] = [*excluded, *_as_name(X, y)]
         _analyse_clusters(result, X, clusters, reading, running, sample_rows)
     return result
 
@@ -97,7 +98,7 @@ def _analyse_target(
 ) -> None:
     # A ranking has no `task`, and would bin classes that are numbered.
     target, ranking = y, dict(options)
-    if task == "classification" and _as_name(y):
+    if task == "classification" and _as_name(X, y):
         ranking["categorical"] = [*_options.names(options["categorical"]), y]
     elif task == "classification":
         target = CodesSource(open_table(y, vector_name="y"))
@@ -182,8 +183,8 @@ def _attempt(result: Report, part: str, analyse: Callable[[], T]) -> T | None:
         return None
 
 
-def _as_name(value: object) -> list[Hashable]:
-    return [value] if isinstance(value, str | int) else []
+def _as_name(X: Any, value: object) -> list[Hashable]:
+    return [value] if open_header(X).is_name(value) else []
 
 
 def _is_model(value: object) -> bool:

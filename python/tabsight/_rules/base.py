@@ -22,8 +22,8 @@ from tabsight._table import (
     Dataset,
     Source,
     Table,
+    frame_of_columns,
     is_lazy,
-    make_frame,
     open_table,
     restore_values,
 )
@@ -132,13 +132,9 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
         if len(set(names)) < len(names):
             names = [f"{name} [{at}]" for at, name in enumerate(names)]
         frames = [
-            make_frame(dict(zip(names, added[:, output], strict=True)), source.backend)
+            frame_of_columns(added[:, output], names, source.backend, source.index)
             for output in range(added.shape[1])
         ]
-        if source.index is not None:
-            frames = [
-                frame.reindex(range(source.n_rows)).set_axis(source.index) for frame in frames
-            ]
         return self._by_class(frames)
 
     def to_json(self) -> str:
@@ -186,10 +182,8 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
     def _adopt_fitted(self, model: _core.RuleModel, dataset: Dataset, y: Any) -> Self:
         features, source = dataset.features, dataset.source
         declared = [features.names[it.position] for it in features.factors if it.declared]
-        inputs = Inputs(
-            input_labels(dataset, y), source.has_names, sorted(declared), source.backend
-        )
-        label_type = None if isinstance(y, str | int) else _label_type(y)
+        inputs = Inputs(input_labels(dataset), source.has_names, sorted(declared), source.backend)
+        label_type = None if dataset.target_is_named else _label_type(y)
         return self._adopt(model, inputs, dataset.notes + model.notes, label_type)
 
     def _adopt(

@@ -25,6 +25,7 @@ from tabsight._table import (
     read_dataset,
     read_vector,
 )
+from tabsight._table.lazy import open_header
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -169,7 +170,7 @@ def sirus_cv(
         )
     template = SirusClassifier(max_rules=max_rules, **options)
     runtime, seed = template._runtime(), _options.seed(template.random_state)
-    groups_are_named = isinstance(groups, str | int)
+    groups_are_named = open_header(X).is_name(groups)
     # A lazy table's sample leaves out excluded columns, and must keep the groups.
     exclude = [
         it for it in _options.names(template.exclude) if not (groups_are_named and it == groups)
@@ -238,12 +239,7 @@ def _group_codes(dataset: Dataset, groups: Any, is_name: bool) -> NDArray[np.uin
 def _ranks(table: Table) -> NDArray[Any]:
     """A one-column table's numbers, or its codes with equal levels joined."""
     values = table.column(0)
-    if not isinstance(values, Factor):
-        return values
-    ordered = sorted(set(values.levels), key=lambda level: (isinstance(level, str), level))
-    rank = {level: at for at, level in enumerate(ordered)}
-    ranks = np.array([*(rank[level] for level in values.levels), MISSING], np.uint32)
-    return ranks[np.minimum(values.codes, len(values.levels))]
+    return values.canonical().codes if isinstance(values, Factor) else values
 
 
 def _given_folds(cv: Any, dataset: Dataset, groups: Any) -> list[tuple[Any, Any]]:

@@ -1,8 +1,8 @@
 """The one way in (any dataframe or array to typed buffers) and out (results to dataframes)."""
 
-from tabsight._table.buffers import MISSING, Backend, Block, Factor, Kind, Level, Table
+from tabsight._table.buffers import MISSING, Backend, Block, Factor, Kind, Level, Table, level_order
 from tabsight._table.dataset import Dataset, read_dataset, read_weights
-from tabsight._table.frames import make_frame, restore_values
+from tabsight._table.frames import frame_of_columns, make_frame, restore_values
 from tabsight._table.lazy import SAMPLE_ROWS, Sample, collect_sample, is_lazy
 from tabsight._table.read import check_paired, open_table, read_table, read_vector
 from tabsight._table.source import CodesSource, Source
@@ -22,7 +22,9 @@ __all__ = [
     "Table",
     "check_paired",
     "collect_sample",
+    "frame_of_columns",
     "is_lazy",
+    "level_order",
     "make_frame",
     "open_table",
     "read_dataset",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -50,6 +51,20 @@ class Factor:
     codes: NDArray[np.uint32]
     levels: list[Level]
     declared: bool = False
+
+    def canonical(self) -> Factor:
+        """Return the same column with levels that are ascending, distinct and all in use."""
+        slots = np.minimum(self.codes, len(self.levels))
+        counts = np.bincount(slots, minlength=len(self.levels))
+        levels = sorted(dict.fromkeys(compress(self.levels, counts)), key=level_order)
+        codes = {level: code for code, level in enumerate(levels)}
+        recoded = np.array([*(codes.get(it, MISSING) for it in self.levels), MISSING], np.uint32)
+        return Factor(self.position, recoded[slots], levels, self.declared)
+
+
+def level_order(level: Any) -> tuple[bool, Any]:
+    """Order numbers before text."""
+    return isinstance(level, str), level
 
 
 @dataclass

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tabsight import _options
 from tabsight._runtime import Runtime
 from tabsight._table.buffers import Factor, Table
-from tabsight._table.lazy import SAMPLE_ROWS, collect_sample, is_lazy
+from tabsight._table.lazy import SAMPLE_ROWS, check_named, collect_sample, is_lazy, open_header
 from tabsight._table.read import check_paired, open_table, read_vector
 from tabsight._table.source import Source
 
@@ -29,6 +29,8 @@ class Dataset:
         The user's weights, times any that undo a sample's favouring of rare classes.
     source : Source
         All of ``X``, for finding further names.
+    target_is_named : bool
+        Whether the targets are columns of ``X``.
     rows : ndarray or None
         If ``X`` was sampled, each row's position in it.
     notes : list of str
@@ -39,6 +41,7 @@ class Dataset:
     targets: Table
     weights: NDArray[np.float64] | None
     source: Source
+    target_is_named: bool
     rows: NDArray[np.int64] | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -64,9 +67,7 @@ def read_dataset(
     sample_rows = _options.integer("sample_rows", sample_rows)
     sample = None
     if is_lazy(X):
-        for name, value in (("y", y), ("sample_weight", sample_weight)):
-            if not isinstance(value, str | int | None):
-                raise TypeError(f"with a lazy or Dask table, {name} must be the name of a column")
+        check_named(open_header(X), y=y, sample_weight=sample_weight)
         sample = collect_sample(X, y, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime)
         X, exclude = sample.frame, ()
 
@@ -86,9 +87,10 @@ def read_dataset(
         raise ValueError(f"y should be a 1d array or one column, not {len(targets.labels)}")
 
     weights = read_weights(source, sample_weight)
-    if _is_name(source, sample_weight):
+    if source.is_name(sample_weight):
         used += source.positions([sample_weight])
-    dataset = Dataset(source.read(source.others(used), declared), targets, weights, source)
+    features = source.read(source.others(used), declared)
+    dataset = Dataset(features, targets, weights, source, target_names is not None)
     if sample is not None:
         dataset.rows, dataset.notes = sample.rows, sample.notes
         if sample.weights is not None:
@@ -100,7 +102,7 @@ def read_weights(source: Source, sample_weight: Any) -> NDArray[np.float64] | No
     """Read weights given as a column's name or as a vector."""
     if sample_weight is None:
         return None
-    if _is_name(source, sample_weight):
+    if source.is_name(sample_weight):
         table = source.read(source.positions([sample_weight]))
     else:
         given = open_table(sample_weight, vector_name="sample_weight")
@@ -115,17 +117,11 @@ def read_weights(source: Source, sample_weight: Any) -> NDArray[np.float64] | No
     return numbers[np.minimum(weights.codes, len(weights.levels))]
 
 
-def _is_name(source: Source, value: object) -> bool:
-    return isinstance(value, str | int | np.integer) or (
-        isinstance(value, tuple) and all(isinstance(v, Hashable) for v in value) and value in source
-    )
-
-
 def _column_names(source: Source, y: Any) -> list[Hashable] | None:
     """The columns that ``y`` names, or None if it holds the values themselves."""
     if y is None:
         return []
-    if _is_name(source, y):
+    if source.is_name(y):
         return [y]
     if not isinstance(y, list | tuple) or not 0 < len(y) <= len(source.labels):
         return None

@@ -39,7 +39,7 @@ def read_training_data(estimator: Any, X: Any, y: Any, **options: Any) -> Datase
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     dataset = read_dataset(X, y, **options)
     _refuse_missing(dataset.targets)
-    record_input(estimator, input_labels(dataset, y), has_names=dataset.source.has_names)
+    record_input(estimator, input_labels(dataset), has_names=dataset.source.has_names)
     return dataset
 
 
@@ -52,10 +52,9 @@ def record_input(estimator: Any, labels: list[Hashable], *, has_names: bool) -> 
         del estimator.feature_names_in_
 
 
-def input_labels(dataset: Dataset, y: Any) -> list[Hashable]:
-    """Return the columns that later input should have: all of ``X`` but a target named by ``y``."""
-    named = isinstance(y, str | int) or (isinstance(y, list) and y == dataset.targets.labels)
-    targets = dataset.targets.labels if named else []
+def input_labels(dataset: Dataset) -> list[Hashable]:
+    """Return the columns that later input should have: all of ``X`` but a target among them."""
+    targets = dataset.targets.labels if dataset.target_is_named else []
     return [label for label in dataset.source.labels if label not in targets]
 
 

@@ -26,6 +26,17 @@ def make_frame(columns: Mapping[Any, Sequence[Any] | NDArray[Any]], backend: Bac
     return pa.table(uniform)
 
 
+def frame_of_columns(
+    values: NDArray[Any], names: Sequence[Any], backend: Backend, index: Any = None
+) -> Any:
+    """Build a dataframe on a columns × rows array, which it may keep; `index` is for pandas."""
+    if backend == "pandas":
+        import pandas as pd
+
+        return pd.DataFrame(values.T, index, pd.Index(names), copy=False)
+    return make_frame(dict(zip(names, values, strict=True)), backend)
+
+
 def restore_values(numbers: ArrayLike, kind: Kind) -> NDArray[Any]:
     """Turn a column's numbers back into its own kind: seconds into dates or durations, say.
 

@@ -13,6 +13,9 @@ from tabsight._table import values
 from tabsight._table.buffers import Block, Factor
 from tabsight._table.source import Source
 
+# Copying this many numbers is quicker than handing them over in several parts.
+_COPIED_CELLS = 1 << 14
+
 
 def as_array(data: Any) -> NDArray[Any]:
     """Convert an array-like without turning numbers into text or dropping a mask."""
@@ -40,16 +43,31 @@ class ArraySource(Source):
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
         if self._array.dtype.kind not in "iufmM":
             return (convert_vector(c, self.labels[c], self._array[:, c]) for c in columns)
-        convert = values.number_block if self._array.dtype.kind in "iuf" else values.time_block
-        # Runs of neighbouring columns are views, where a list of columns would be a copy.
-        runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1)
-        return (convert(run.tolist(), self._array[:, run[0] : run[-1] + 1]) for run in runs)
+        return array_blocks(self._array, columns)
 
     def _factorize(self, column: int) -> Factor:
         _refuse_complex(self.labels[column], self._array)
         codes, distinct = _encode(self.labels[column], self._array[:, column])
         values.check_plain(self.labels[column], distinct)
         return values.make_factor(column, codes, distinct)
+
+
+def array_blocks(array: NDArray[Any], columns: list[int]) -> Iterator[Block]:
+    """Convert `columns` of an array of numbers or times."""
+    convert = values.number_block if array.dtype.kind in "iuf" else values.time_block
+    if is_run(columns):
+        yield convert(columns, array[:, columns[0] : columns[-1] + 1])
+    elif len(array) * len(columns) <= _COPIED_CELLS:
+        yield convert(columns, array[:, columns])
+    else:
+        # Runs of neighbouring columns are views, where a list of columns is a copy.
+        for run in np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1):
+            yield convert(run.tolist(), array[:, run[0] : run[-1] + 1])
+
+
+def is_run(columns: list[int]) -> bool:
+    """Tell whether `columns` are neighbours, from left to right."""
+    return columns == list(range(columns[0], columns[0] + len(columns)))
 
 
 def convert_vector(position: int, label: Any, vector: NDArray[Any]) -> Block | Factor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 
 from tabsight._table import values
 from tabsight._table.buffers import Block, Factor, Kind
-from tabsight._table.from_numpy import convert_vector
-from tabsight._table.source import TALL_ROWS, Source, group_by_type
+from tabsight._table.from_numpy import array_blocks, convert_vector, is_run
+from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type, has_one_type
+
+_SMALL_CELLS = 1 << 14
 
 
 class PandasSource(Source):
@@ -27,23 +30,28 @@ class PandasSource(Source):
         self.index = frame.index
 
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
-        for dtype, group in group_by_type(columns, self._frame.dtypes.tolist()).items():
-            is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
-            if is_plain and len(group) > 2 and (block := self._as_block(group)) is not None:
+        frame = self._frame
+        if len(columns) <= FEW_COLUMNS:
+            yield from (self._convert_series(c, frame.iloc[:, c]) for c in columns)
+            return
+        dtypes = frame.dtypes.tolist()
+        if has_one_type(dtypes) and _is_plain(dtypes[0]) and _is_cheap_as_array(frame):
+            yield from array_blocks(frame.to_numpy(), columns)
+            return
+        for dtype, group in group_by_type(columns, dtypes).items():
+            is_many = _is_plain(dtype) and len(group) > FEW_COLUMNS
+            if is_many and (block := self._as_block(group)) is not None:
                 yield values.number_block(group, block)
             else:
-                yield from (self._convert_series(c, self._frame.iloc[:, c]) for c in group)
+                yield from (self._convert_series(c, frame.iloc[:, c]) for c in group)
 
     def _as_block(self, columns: list[int]) -> NDArray[Any] | None:
         """Columns of one type as one array, unless that would copy those of a tall frame."""
-        is_short, span = self.n_rows < TALL_ROWS, slice(columns[0], columns[-1] + 1)
-        if columns != list(range(span.start, span.stop)):
-            return self._frame.iloc[:, columns].to_numpy() if is_short else None
-        if not is_short:
-            head = self._frame.iloc[:1, span]
-            if not np.may_share_memory(head.to_numpy(), head.to_numpy()):
-                return None
-        return self._frame.iloc[:, span].to_numpy()
+        is_short = self.n_rows < TALL_ROWS
+        if not is_run(columns):
+            return self._frame.take(columns, axis=1).to_numpy() if is_short else None
+        part = self._frame.iloc[:, columns[0] : columns[-1] + 1]
+        return part.to_numpy() if is_short or _is_cheap_as_array(part) else None
 
     def _convert_series(self, column: int, series: pd.Series[Any]) -> Block | Factor:
         dtype: Any = series.dtype
@@ -89,3 +97,15 @@ class PandasSource(Source):
             values.check_plain(self.labels[column], series.dropna())
             raise
         return codes, distinct.tolist()
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
+def _is_cheap_as_array(frame: pd.DataFrame) -> bool:
+    """Whether a frame of one type is small, or lies in one array, which it then gives as a view."""
+    if math.prod(frame.shape) <= _SMALL_CELLS:
+        return True
+    head = frame.iloc[:1]
+    return np.may_share_memory(head.to_numpy(), head.to_numpy())

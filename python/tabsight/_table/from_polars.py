@@ -10,7 +10,8 @@ import polars as pl
 
 from tabsight._table import values
 from tabsight._table.buffers import MISSING, Block, Factor, Kind
-from tabsight._table.source import TALL_ROWS, Source, group_by_type
+from tabsight._table.from_numpy import is_run
+from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type
 
 _TEXT = (pl.String, pl.Categorical)
 
@@ -28,12 +29,16 @@ class PolarsSource(Source):
         return self._frame.to_series(column).alias("")
 
     def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
-        for dtype, group in group_by_type(columns, self._frame.dtypes).items():
+        if len(columns) <= FEW_COLUMNS:
+            yield from map(self._convert_column, columns)
+            return
+        # The types' classes tell enough, and compare far faster.
+        for dtype, group in group_by_type(columns, list(map(type, self._frame.dtypes))).items():
             is_plain = dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32)
             if dtype in _TEXT:
                 yield from self._encode_text(group)
-            elif is_plain and self.n_rows < TALL_ROWS and len(group) > 2:
-                is_whole = group == list(range(len(self.labels)))
+            elif is_plain and self.n_rows < TALL_ROWS and len(group) > FEW_COLUMNS:
+                is_whole = len(group) == len(self.labels) and is_run(group)
                 part = self._frame if is_whole else self._frame[:, group]
                 yield values.number_block(group, part.to_numpy(), _number_kind(dtype))
             else:
@@ -90,7 +95,7 @@ class ArrowSource(PolarsSource):
 
     def __init__(self, table: Any) -> None:
         self._table = table
-        self.labels = list(table.column_names)
+        self.labels = table.schema.names
         self.n_rows = table.num_rows
 
     def _series(self, column: int) -> pl.Series:
@@ -131,7 +136,7 @@ class ArrowSource(PolarsSource):
                 yield from map(self._convert_column, group)
 
 
-def _number_kind(dtype: pl.DataType) -> Kind | None:
+def _number_kind(dtype: pl.DataType | type[pl.DataType]) -> Kind | None:
     # Integers with nulls reach numpy as floats.
     return "integer" if dtype.is_integer() else None
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._runtime import Runtime
-from tabsight._table.buffers import MISSING, Factor, Level
+from tabsight._table.buffers import MISSING, Factor, Level, level_order
 from tabsight._table.optional import is_instance
 from tabsight._table.read import open_table
 from tabsight._table.source import Source
@@ -68,6 +68,13 @@ def open_header(data: Any) -> Source:
     return open_table(empty_like(data) if is_lazy(data) else data)
 
 
+def check_named(header: Source, **arguments: object) -> None:
+    """Refuse values where a lazy table, which has no rows to pair them with, needs a name."""
+    for name, value in arguments.items():
+        if value is not None and not header.is_name(value):
+            raise TypeError(f"with a lazy or Dask table, {name} must be the name of a column")
+
+
 def select(data: Any, labels: list[Any]) -> Any:
     """Return the named columns of a lazy table, lazily."""
     if isinstance(data, pl.LazyFrame):
@@ -105,7 +112,7 @@ def collect_sample(
     if tallies is None:
         by, tallies = None, [Counter({None: length}) for length in lengths]
     totals = sum(tallies, Counter())
-    strata = sorted(totals, key=lambda level: (level is None, isinstance(level, str), level))
+    strata = sorted(totals, key=lambda level: (level is None, level_order(level)))
     counts = [totals[stratum] for stratum in strata]
     sizes = _core.stratum_sizes(counts, size, _RARE_CLASS_ROWS)
     generator = np.random.default_rng(seed)

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
+
+import numpy as np
 
 from tabsight import _core
 from tabsight._table.buffers import Backend, Block, Factor, Table
 
 # From this many rows on, borrowing columns one by one beats copying those of one type together.
 TALL_ROWS = 4096
+# So it does for this many columns, in any table.
+FEW_COLUMNS = 2
 
 
 class Source(ABC):
@@ -43,6 +49,12 @@ class Source(ABC):
     def __contains__(self, label: object) -> bool:
         return isinstance(label, Hashable) and label in self._positions
 
+    def is_name(self, value: object) -> bool:
+        """Tell whether an argument means one column by its name, rather than holding values."""
+        if isinstance(value, tuple):
+            return all(isinstance(part, Hashable) for part in value) and value in self
+        return isinstance(value, str | int | np.integer)
+
     def positions(self, labels: Iterable[Hashable]) -> list[int]:
         """Find columns by name, or raise an error that suggests the nearest name."""
         labels = list(labels)
@@ -53,34 +65,40 @@ class Source(ABC):
 
     def others(self, excluded: Collection[int]) -> list[int]:
         """Return the positions of all columns but the `excluded`."""
-        excluded = set(excluded)
-        return [column for column in self._positions.values() if column not in excluded]
+        self._check_distinct()
+        everything, excluded = range(len(self.labels)), set(excluded)
+        return list(filterfalse(excluded.__contains__, everything) if excluded else everything)
 
-    def read(self, columns: Sequence[int], categorical: Collection[int] = ()) -> Table:
+    def read(self, columns: list[int], categorical: Collection[int] = ()) -> Table:
         """Convert distinct `columns`, in that order, taking the `categorical` ones as codes."""
-        categorical = set(categorical)
-        place = {column: position for position, column in enumerate(columns)}
-        table = Table([self.labels[c] for c in columns], self.n_rows, self.backend, [], [])
-        for column in categorical.intersection(columns):
-            factor = self._factorize(column)
-            table.factors.append(Factor(place[column], factor.codes, factor.levels, declared=True))
-        plain = [column for column in columns if column not in categorical]
+        declared = set(categorical).intersection(columns) if categorical else set()
+        plain = list(filterfalse(declared.__contains__, columns)) if declared else columns
+        factors = [replace(self._factorize(column), declared=True) for column in declared]
+        blocks = []
         for piece in self._convert(plain) if plain else ():
             if isinstance(piece, Factor):
-                piece.position = place[piece.position]
-                table.factors.append(piece)
+                factors.append(piece)
             else:
-                piece.positions = [place[column] for column in piece.positions]
-                table.blocks.append(piece)
-        return table
+                blocks.append(piece)
+        # In a wide table, a step of Python for each column would take as long as the analysis.
+        if columns == list(range(len(columns))):
+            return Table(self.labels[: len(columns)], self.n_rows, self.backend, blocks, factors)
+        place = {column: position for position, column in enumerate(columns)}
+        for factor in factors:
+            factor.position = place[factor.position]
+        for block in blocks:
+            block.positions = [place[column] for column in block.positions]
+        return Table([self.labels[c] for c in columns], self.n_rows, self.backend, blocks, factors)
+
+    def _check_distinct(self) -> None:
+        if self.has_names and len(set(self.labels)) < len(self.labels):
+            [(label, _)] = Counter(self.labels).most_common(1)
+            raise ValueError(f'column "{label}" appears twice; rename or drop one')
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
-        positions = {label: position for position, label in enumerate(self.labels)}
-        if len(positions) < len(self.labels):
-            [(label, _)] = Counter(self.labels).most_common(1)
-            raise ValueError(f'column "{label}" appears twice; rename or drop one')
-        return positions
+        self._check_distinct()
+        return {label: position for position, label in enumerate(self.labels)}
 
 
 class CodesSource(Source):
@@ -97,8 +115,16 @@ class CodesSource(Source):
         return self._source._factorize(column)
 
 
-def group_by_type(columns: Iterable[int], dtypes: Sequence[Hashable]) -> dict[Any, list[int]]:
+def has_one_type(dtypes: list[Any]) -> bool:
+    """Tell whether all of `dtypes` are the same."""
+    # Types of different families cannot always be compared.
+    return len(set(map(type, dtypes))) == 1 and dtypes.count(dtypes[0]) == len(dtypes)
+
+
+def group_by_type(columns: list[int], dtypes: list[Any]) -> dict[Any, list[int]]:
     """Sort column positions by their type."""
+    if has_one_type(dtypes):
+        return {dtypes[0]: columns}
     groups: dict[Any, list[int]] = {}
     for column in columns:
         groups.setdefault(dtypes[column], []).append(column)

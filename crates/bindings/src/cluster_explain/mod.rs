@@ -1,5 +1,6 @@
 //! Bindings of `tabsight-cluster-explain`.
 
+mod batches;
 mod describe;
 mod idea;
 mod predictor;
@@ -44,6 +45,7 @@ fn finished() -> PyErr {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     predictor::register(module)?;
+    batches::register(module)?;
     smart::register(module)?;
     idea::register(module)?;
     describe::register(module)
