@@ -32,6 +32,8 @@ NOT_WIDE, NOT_HUGE = EVERY_SIZE - {"wide"}, EVERY_SIZE - {"wide", "large"}
 TARGETS = frozenset({"26 classes", "rare class"})
 NUMBERS = frozenset({"float32", "ties"})
 COLUMNS = NUMBERS | {"gaps", "text", "200 levels"}
+# Calls that take longer than this on the clean array are timed on nothing else in Python.
+SLOW_SECONDS = 5
 Timed = Callable[[], object]
 
 
@@ -68,6 +70,16 @@ def on_centres(explain: Any, *arguments: Any, **options: Any) -> Call:
     return Call(lambda c: lambda: explain(bind(c.numbers[:8], c.X, **options), *arguments), NUMBERS)
 
 
+def kraskov(case: Case) -> Timed:
+    first = case.X.iloc[:, 0] if hasattr(case.X, "iloc") else case.X[:, 0]
+    return partial(ts.mutual_information, first, case.values, n_neighbors=3)
+
+
+def own_predict(case: Case) -> Timed:
+    directions = case.numbers[:8].T
+    return partial(ts.smart, lambda X: (np.asarray(X) @ directions).argmax(axis=1), case.X)
+
+
 def stand_in(case: Case) -> Timed:
     return lambda: ts.smart(ts.ClusterPredictor.from_labels(case.numbers[:, 0] > 0, case.X))
 
@@ -75,7 +87,12 @@ def stand_in(case: Case) -> Timed:
 def plot(analyse: Callable[[Case], Any]) -> Call:
     def prepare(case: Case) -> Timed:
         result = analyse(case)
-        return lambda: result.plot().figure.savefig(io.BytesIO(), format="png")
+
+        def draw() -> None:
+            result.plot().figure.savefig(io.BytesIO(), format="png")
+
+        draw()  # loads matplotlib and its fonts
+        return draw
 
     return Call(prepare, frozenset({"26 classes"}), NOT_HUGE)
 
@@ -88,8 +105,10 @@ CALLS = {
     "score_matrix": Call(lambda c: lambda: ts.rank_features(c.X, c.labels, k=20).score_matrix()),
     "selector": Call(lambda c: partial(ts.MutualInfoSelector().fit_transform, c.X, c.labels)),
     "discretize": weighted(ts.discretize, None),
+    "discretize, kmeans": weighted(ts.discretize, None, bins="kmeans"),
     "entropy": weighted(ts.entropy, None),
     "mutual_information": weighted(ts.mutual_information, "labels"),
+    "mutual_information, Kraskov": Call(kraskov, NUMBERS | {"text", "200 levels"}, NOT_WIDE),
     "information matrix": weighted(ts.mutual_information_matrix, None, NOT_WIDE),
     "complexity": Call(lambda c: partial(ts.complexity, c.X, c.labels)),
     "complexity, regression": Call(lambda c: partial(ts.complexity, c.X, c.values), COLUMNS),
@@ -106,9 +125,13 @@ CALLS = {
     "idea, fuzzy": on_centres(ts.idea, "x0", fuzziness=2),
     "idea, two features": on_centres(ts.idea, ["x0", "x1"]),
     "smart, stand-in": Call(stand_in, COLUMNS, NOT_HUGE),
+    "smart, own predict": Call(own_predict, NUMBERS, NOT_WIDE),
     "describe_clusters": Call(lambda c: partial(ts.describe_clusters, c.X, c.labels)),
     "plot, ranking": plot(lambda c: ts.rank_features(c.X, c.labels)),
     "plot, hardness": plot(lambda c: ts.instance_hardness(c.X, c.labels)),
+    "plot, complexity": plot(lambda c: ts.complexity(c.X, c.labels)),
+    "plot, smart": plot(lambda c: CALLS["smart"].prepare(c)()),
+    "plot, idea": plot(lambda c: CALLS["idea, fuzzy"].prepare(c)()),
     "plot, rules": plot(lambda c: fit_rules(c.X, c.labels).rules_),
     "report": Call(lambda c: lambda: ts.report(c.X, c.labels).to_html(), sizes=NOT_HUGE),
 }
@@ -118,31 +141,38 @@ def crate_times(case: Case, names: list[str]) -> dict[str, float]:
     """Time those of the calls that ``benchmarks/crates`` knows, on the same table."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cells.bin")
-        np.column_stack([case.X, case.labels]).tofile(path)
+        np.column_stack([case.X, case.labels, case.values]).tofile(path)
         command = ["cargo", "run", "-q", "--release", "-p", "tabsight-benchmarks", "--"]
         output = subprocess.check_output([*command, path, str(len(case.X)), *names], text=True)
     return {name: float(time) for name, time in (line.split("\t") for line in output.splitlines())}
 
 
+def time_variant(call: Call, case: Case, budget: float) -> float | None:
+    """None if the call refuses the table: 200 levels in 150 rows are identifiers, say."""
+    try:
+        return best_time(call.prepare(case), budget)
+    except ValueError:
+        return None
+
+
 def survey(size: str, names: list[str], budget: float) -> list[tuple[float, str]]:
     """Print a line per call, and return every ratio with what it belongs to."""
     base = clean(*SIZES[size])
-    variants = LIBRARIES | (SHAPES if size == "medium" else {})
-    cases = {name: change(base) for name, change in variants.items()}
+    cases = {name: change(base) for name, change in (LIBRARIES | SHAPES).items()}
     in_rust, gaps = crate_times(base, names), []
     header = "".join(f"{name:>11}" for name in ["crate", *cases])
-    print(f"\n{'{:,} × {:,}'.format(*SIZES[size]):26}{'array, ms':>10}{header}")
+    print(f"\n{'{:,} × {:,}'.format(*SIZES[size]):28}{'array, ms':>10}{header}")
     for name in names:
         call = CALLS[name]
         seconds = best_time(call.prepare(base), budget)
         times = {"crate": in_rust.get(name)} | {
-            variant: best_time(call.prepare(case), budget)
-            if variant in call.shapes or (variant in LIBRARIES and seconds < 5)
+            variant: time_variant(call, case, budget)
+            if variant in call.shapes | set(LIBRARIES) and seconds < SLOW_SECONDS
             else None
             for variant, case in cases.items()
         }
         cells = "".join(f"{time / seconds:11.2f}" if time else " " * 11 for time in times.values())
-        print(f"{name:26}{1000 * seconds:10.2f}{cells}", flush=True)
+        print(f"{name:28}{1000 * seconds:10.2f}{cells}", flush=True)
         gaps += [(time / seconds, f"{name}; {size}; {key}") for key, time in times.items() if time]
     return gaps
 
@@ -159,7 +189,7 @@ def main() -> None:
     for size in arguments.sizes:
         gaps += survey(size, [it for it in chosen if size in CALLS[it].sizes], arguments.budget)
     print("\nThe widest gaps")
-    for ratio, what in sorted(gaps, reverse=True)[:10]:
+    for ratio, what in sorted(gaps, reverse=True)[:30]:
         print(f"{ratio:6.1f}×  {what}")
     for modules in ("numpy, polars", "tabsight"):
         seconds = best_time(

@@ -1,14 +1,16 @@
-//! Times the crates on a file of row-major `f64` cells whose last column is the class.
+//! Times the crates on a file of row-major `f64` cells whose last columns are a class and a value.
 //!
 //! Arguments: the file, its number of rows, and the calls, named as in `survey.py`.
 
 use std::time::Instant;
 
-use ndarray::{Array2, s};
-use tabsight_cluster_explain::{Predictor, Quadratic, describe_clusters, smart};
-use tabsight_mi::{Column, Monitor, Table};
+use ndarray::{Array2, ArrayView2, s};
+use tabsight_cluster_explain as clusters;
+use tabsight_complexity as complexity;
+use tabsight_forest as forest;
+use tabsight_mi::{self as mi, Column, Monitor, Result, Table};
 
-const BUDGET_SECONDS: f64 = 0.2;
+const BUDGET_SECONDS: f64 = 0.5;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -20,31 +22,21 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         bytes.as_chunks().0.iter().map(|&cell| f64::from_ne_bytes(cell)).collect();
     let n_rows: usize = n_rows.parse()?;
     let cells = Array2::from_shape_vec((n_rows, cells.len() / n_rows), cells)?;
-    let features = Table::from_array(cells.slice(s![.., ..-1]))?;
-    let class = Column::numeric("y", cells.slice(s![.., -1]));
-    let target = Table::new(vec![class.clone()])?;
-    let (x, y, monitor) = (&features, &target, &Monitor::default());
-    let forest = tabsight_forest::Options { n_trees: Some(2000), ..Default::default() };
-
+    // On huge pages, as numpy's arrays are.
+    let shape = (n_rows, cells.ncols() - 2);
+    let mut numbers =
+        Array2::from_shape_vec(shape, tabsight_base::memory::zeros(shape.0 * shape.1))?;
+    numbers.assign(&cells.slice(s![.., ..-2]));
+    let target = |at: i32| Table::new(vec![Column::numeric("y", cells.slice(s![.., at]).to_vec())]);
+    let case = Case {
+        numbers: numbers.view(),
+        x: Table::from_array(numbers.view())?,
+        labels: target(-2)?,
+        values: target(-1)?,
+        monitor: Monitor::default(),
+    };
     for name in calls {
-        let call: &dyn Fn() -> tabsight_mi::Result<()> = match name.as_str() {
-            "rank_features" => {
-                &|| tabsight_mi::rank_features(x, y, None, &Default::default(), monitor).map(drop)
-            }
-            "complexity" => &|| {
-                tabsight_complexity::complexity(x, &class, &Default::default(), monitor).map(drop)
-            },
-            "SIRUS" => &|| tabsight_forest::fit(x, y, None, &forest, monitor).map(drop),
-            "smart" => &|| {
-                let model = Quadratic::k_means(cells.slice(s![..8, ..-1]))?;
-                let predictor = Predictor::from_quadratic(model, x, None, monitor)?;
-                smart(&predictor, None, &Default::default(), monitor).map(drop)
-            },
-            "describe_clusters" => {
-                &|| describe_clusters(x, y, None, &Default::default(), monitor).map(drop)
-            }
-            _ => continue,
-        };
+        let Some(call) = case.prepare(name)? else { continue };
         let (began, mut best) = (Instant::now(), f64::INFINITY);
         while began.elapsed().as_secs_f64() < BUDGET_SECONDS {
             let start = Instant::now();
@@ -54,4 +46,109 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("{name}\t{best}");
     }
     Ok(())
+}
+
+struct Case<'a> {
+    numbers: ArrayView2<'a, f64>,
+    x: Table<'a>,
+    labels: Table<'a>,
+    values: Table<'a>,
+    monitor: Monitor,
+}
+
+type Call<'a> = Box<dyn Fn() -> Result<()> + 'a>;
+
+fn timed<'a, T>(call: impl Fn() -> Result<T> + 'a) -> Call<'a> {
+    Box::new(move || call().map(drop))
+}
+
+impl Case<'_> {
+    /// The call `name`, unless only Python has it.
+    fn prepare(&self, name: &str) -> Result<Option<Call<'_>>> {
+        let Self { numbers, x, labels, values, monitor } = self;
+        let (bins, base) = (mi::Bins::Auto, std::f64::consts::E);
+        let binned = mi::Estimator::default();
+        let ranking = mi::RankOptions::default();
+        let rank = |options| timed(move || mi::rank_features(x, labels, None, &options, monitor));
+        let measure = |y| timed(move || complexity::complexity(x, y, &Default::default(), monitor));
+        let rules =
+            |n_trees, max_depth| forest::Options { n_trees, max_depth, ..Default::default() };
+        let fit = move |y, depth| forest::fit(x, y, None, &rules(Some(2000), depth), monitor);
+        let centres = numbers.slice(s![..8, ..]);
+        let bind = |model| clusters::Predictor::from_quadratic(model, x, None, monitor);
+        let smart = |predictor| clusters::smart(&predictor, None, &Default::default(), monitor);
+        let idea = |predictor, names: &[&str]| {
+            let axis =
+                |name: &&str| Ok(clusters::Grid::new(x, name, Default::default(), 20)?.values);
+            let axes = names.iter().map(axis).collect::<Result<Vec<_>>>()?;
+            clusters::idea(&predictor, &axes, &Default::default(), monitor)
+        };
+        Ok(Some(match name {
+            "rank_features" => rank(ranking),
+            "rank_features, jmi" => rank(mi::RankOptions { method: mi::Method::Jmi, ..ranking }),
+            "rank_features, backward" => {
+                rank(mi::RankOptions { direction: mi::Direction::Backward, ..ranking })
+            }
+            "rank_features, k=auto" => {
+                rank(mi::RankOptions { k: mi::Size::Auto { min_features: 0 }, ..ranking })
+            }
+            "score_matrix" => rank(mi::RankOptions { k: mi::Size::Count(20), ..ranking }),
+            "discretize" => timed(move || mi::discretize(x, None, bins, monitor)),
+            "discretize, kmeans" => timed(|| mi::discretize(x, None, mi::Bins::Kmeans, monitor)),
+            "entropy" => timed(move || mi::entropy(x, None, bins, base, monitor)),
+            "mutual_information" => {
+                timed(move || mi::mutual_information(x, labels, None, binned, base, monitor))
+            }
+            "mutual_information, Kraskov" => {
+                let (first, neighbors) = (x.select(&[0]), mi::Estimator::Neighbors(3));
+                timed(move || {
+                    mi::mutual_information(&first, values, None, neighbors, base, monitor)
+                })
+            }
+            "information matrix" => {
+                timed(move || mi::mutual_information_matrix(x, None, binned, base, monitor))
+            }
+            "complexity" => measure(&labels.columns()[0]),
+            "complexity, regression" => measure(&values.columns()[0]),
+            "instance_hardness" => {
+                let max_rows = complexity::MaxRows::Auto;
+                let options = complexity::HardnessOptions { max_rows, ..Default::default() };
+                let y = &labels.columns()[0];
+                timed(move || complexity::instance_hardness(x, y, &options, monitor))
+            }
+            "SIRUS" => timed(move || fit(labels, 2)),
+            "SIRUS, regression" => timed(move || fit(values, 2)),
+            "SIRUS, depth 3" => timed(move || fit(labels, 3)),
+            "sirus_cv" => {
+                let folds = forest::Folds::Random { n_folds: 10, n_repeats: 1, groups: None };
+                let options = rules(Some(500), 2);
+                timed(move || forest::cross_validate(x, labels, None, &options, &folds, monitor))
+            }
+            "predict_proba" => {
+                let model = fit(labels, 2)?;
+                timed(move || model.predict(x, monitor))
+            }
+            "explain" => {
+                let model = fit(labels, 2)?;
+                timed(move || model.explain(x, monitor))
+            }
+            "smart" => timed(move || smart(bind(clusters::Quadratic::k_means(centres)?)?)),
+            "smart, stand-in" => timed(move || {
+                let signs = numbers.column(0).iter().map(|&x| u32::from(x > 0.0)).collect();
+                let given = clusters::Assignment::new(signs, 2, None)?;
+                let stand_in = clusters::StandIn::fit(x, &given, &Default::default(), monitor)?;
+                smart(clusters::Predictor::from_stand_in(stand_in, monitor)?)
+            }),
+            "idea, fuzzy" => timed(move || {
+                idea(bind(clusters::Quadratic::fuzzy_c_means(centres, 2.0)?)?, &["x0"])
+            }),
+            "idea, two features" => {
+                timed(move || idea(bind(clusters::Quadratic::k_means(centres)?)?, &["x0", "x1"]))
+            }
+            "describe_clusters" => {
+                timed(|| clusters::describe_clusters(x, labels, None, &Default::default(), monitor))
+            }
+            _ => return Ok(None),
+        }))
+    }
 }

@@ -3,6 +3,7 @@
 mod dataset;
 pub mod distance;
 mod error;
+pub mod memory;
 mod monitor;
 pub mod quantile;
 pub mod random;

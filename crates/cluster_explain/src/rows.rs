@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use rayon::prelude::*;
-use tabsight_base::{Monitor, Result, Table, simd};
+use tabsight_base::{Monitor, Result, Table, memory, simd};
 
 use crate::engine::Variants;
 
@@ -26,8 +26,7 @@ impl Rows {
     ) -> Result<Self> {
         table.check_not_empty()?;
         let width = table.n_columns();
-        let mut values = vec![0.0; table.n_rows() * width + PADDING];
-        ask_for_huge_pages(&mut values);
+        let mut values = memory::zeros(table.n_rows() * width + PADDING);
         let read_block = |(block, out): (usize, &mut [f64])| {
             let stretch = &mut [0.0; READ_ROWS][..out.len() / width];
             for (index, column) in table.columns().iter().enumerate() {
@@ -88,18 +87,3 @@ impl Rows {
         }
     }
 }
-
-/// Donors are read at random, which with small pages costs a page-table walk for each.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(values: &mut [f64]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = values.as_ptr().align_offset(HUGE_PAGE);
-    if let Some(aligned) = values.get_mut(skipped..) {
-        let bytes = size_of_val(aligned) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies within `values`, and this advice leaves its contents as they are.
-        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [f64]) {}

@@ -84,15 +84,15 @@ class PandasSource(Source):
     def _factorize(self, column: int, series: pd.Series[Any] | None = None) -> Factor:
         series = self._frame.iloc[:, column] if series is None else series
         if isinstance(series.dtype, pd.CategoricalDtype):
-            codes, levels = series.cat.codes.to_numpy(), series.cat.categories.tolist()
-            return values.make_factor(column, codes, levels)
+            stored: Any = series.array
+            return values.make_factor(column, stored.codes, stored.categories.tolist())
         codes, distinct = self._encode(column, series)
         values.check_plain(self.labels[column], distinct)
         return values.make_factor(column, codes, distinct)
 
     def _encode(self, column: int, series: pd.Series[Any]) -> tuple[Any, list[Any]]:
         try:
-            codes, distinct = series.factorize()
+            codes, distinct = series.array.factorize()
         except (TypeError, NotImplementedError):
             values.check_plain(self.labels[column], series.dropna())
             raise

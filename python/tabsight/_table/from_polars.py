@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,8 @@ from tabsight._table.from_numpy import is_run
 from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type
 
 _TEXT = (pl.String, pl.Categorical)
+# Python encodes this many strings in the time that Polars takes to plan a query on their column.
+_SHORT_TEXT_ROWS = 800
 
 
 class PolarsSource(Source):
@@ -78,6 +81,13 @@ class PolarsSource(Source):
 
     def _encode_text(self, columns: list[int]) -> Iterator[Factor]:
         """Encode many columns in two queries, which Polars runs in parallel."""
+        if self.n_rows <= _SHORT_TEXT_ROWS:
+            for column in columns:
+                items = self._series(column).to_list()
+                levels = [level for level in dict.fromkeys(items) if level is not None]
+                known = dict(zip(levels, itertools.count())) | {None: MISSING}
+                yield Factor(column, np.fromiter(map(known.get, items), np.uint32), levels)
+            return
         text = pl.DataFrame({str(column): self._series(column) for column in columns})
         found = text.select(pl.all().unique().drop_nulls().cast(pl.String).implode()).row(0)
         codes = text.select(

@@ -111,7 +111,7 @@ fn gather(columns: &[Column<'_>], n_rows: usize, buffer: &mut Vec<f64>) {
     let scattered: Vec<_> =
         columns.iter().filter(|c| c.categories().is_none() && c.as_slice().is_none()).collect();
     if buffer.len() < scattered.len() * n_rows {
-        *buffer = vec![0.0; scattered.len() * n_rows];
+        *buffer = crate::memory::zeros(scattered.len() * n_rows);
     }
     for start in (0..n_rows).step_by(TILE_ROWS) {
         let end = n_rows.min(start + TILE_ROWS);
