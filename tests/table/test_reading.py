@@ -219,3 +219,31 @@ def test_a_dict_column_is_typed_by_all_its_values(column):
 def test_a_bad_dict_column_is_named(column, message):
     with pytest.raises((TypeError, ValueError), match=message):
         read_table({"a": [1, 2, 3], "b": column})
+
+
+WORDS = ["a", None, "", "longer than twelve bytes", "é\0😀", "a", "longer than twelve bytes!"] * 9
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(3, 100), slice(1, 2), slice(0)], ids=str)
+@pytest.mark.parametrize(
+    "library", ["polars", "categorical", "string", "large_string", "string_view", "pandas"]
+)
+def test_text_is_read_across_chunks_slices_and_gaps(library, rows):
+    columns = {"^a$": WORDS, "b\0": WORDS[::-1], "c": [None] * len(WORDS)}
+    if library in ("polars", "categorical"):
+        dtype = pl.String if library == "polars" else pl.Categorical
+        part = pl.DataFrame([pl.Series(name, words, dtype) for name, words in columns.items()])
+        data = pl.concat([part, part], rechunk=False)[rows]
+    else:
+        pa = pytest.importorskip("pyarrow")
+        dtype = getattr(pa, library, pa.string)()
+        part = pa.table({name: pa.array(words, dtype) for name, words in columns.items()})
+        data = pa.concat_tables([part, part])[rows]
+        if library == "pandas":
+            data = data.to_pandas(types_mapper=pytest.importorskip("pandas").ArrowDtype)
+    table = read_table(data)
+    assert table.labels == list(columns)
+    for position, words in enumerate(columns.values()):
+        factor = table.column(position)
+        found = [None if code == MISSING else factor.levels[code] for code in factor.codes]
+        assert found == (words * 2)[rows]

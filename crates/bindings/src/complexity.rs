@@ -61,7 +61,7 @@ fn complexity<'py>(
     };
     let (features, targets) = (features.view()?, targets.view()?);
     let result = runtime.run(|monitor| {
-        let (features, targets) = (features.build()?, targets.build()?);
+        let (features, targets) = (features.build(monitor)?, targets.build(monitor)?);
         tabsight_complexity::complexity(&features, only_column(&targets)?, &options, monitor)
     })?;
 
@@ -125,7 +125,7 @@ fn instance_hardness<'py>(
     let options = HardnessOptions { task, n_neighbors, max_rows: row_limit(max_rows), seed };
     let (features, targets) = (features.view()?, targets.view()?);
     let result = runtime.run(|monitor| {
-        let (features, targets) = (features.build()?, targets.build()?);
+        let (features, targets) = (features.build(monitor)?, targets.build(monitor)?);
         tabsight_complexity::instance_hardness(&features, only_column(&targets)?, &options, monitor)
     })?;
 

@@ -7,6 +7,7 @@ mod forest;
 mod mi;
 mod run;
 mod table;
+mod text;
 
 use pyo3::prelude::*;
 
@@ -15,6 +16,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     run::register(module)?;
     table::register(module)?;
+    text::register(module)?;
     mi::register(module)?;
     complexity::register(module)?;
     forest::register(module)?;

@@ -7,10 +7,13 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyString};
 use rayon::prelude::*;
-use tabsight_base::{Categories, Column, Error, Kind, Level, Numbers, Result, Table, parse_choice};
+use tabsight_base::{
+    Categories, Column, Error, Kind, Level, Monitor, Numbers, Result, Table, parse_choice,
+};
 
 use crate::error::OrRaise;
 use crate::run::Runtime;
+use crate::text::TextFrame;
 
 /// Python's `tabsight._table.Table`, with its arrays borrowed for reading.
 #[derive(FromPyObject)]
@@ -18,6 +21,7 @@ pub struct TableArg<'py> {
     names: Vec<PyBackedStr>,
     blocks: Vec<BlockArg<'py>>,
     factors: Vec<FactorArg<'py>>,
+    texts: Vec<TextsArg>,
 }
 
 #[derive(FromPyObject)]
@@ -43,6 +47,12 @@ struct FactorArg<'py> {
     declared: bool,
 }
 
+#[derive(FromPyObject)]
+struct TextsArg {
+    positions: Vec<usize>,
+    frame: TextFrame,
+}
+
 /// A table's borrowed buffers, which can cross into [`Runtime::run`] to be built there.
 pub struct TableView<'a> {
     names: &'a [PyBackedStr],
@@ -53,6 +63,7 @@ pub struct TableView<'a> {
 enum ColumnView<'a> {
     Numeric(Numbers<'a>, Kind),
     Factor { codes: &'a [u32], levels: &'a [PyLevel], declared: bool },
+    Text(&'a TextFrame, usize),
 }
 
 impl TableArg<'_> {
@@ -71,6 +82,11 @@ impl TableArg<'_> {
         for &FactorArg { position, ref codes, ref levels, declared } in &self.factors {
             columns[position] =
                 Some(ColumnView::Factor { codes: codes.as_slice()?, levels, declared });
+        }
+        for TextsArg { positions, frame } in &self.texts {
+            for (index, &position) in positions.iter().enumerate() {
+                columns[position] = Some(ColumnView::Text(frame, index));
+            }
         }
         Ok(TableView { names: &self.names, columns })
     }
@@ -92,20 +108,25 @@ fn place<'a, T>(
 
 impl<'a> TableView<'a> {
     /// The table. Uses the current thread pool, so call it inside [`Runtime::run`].
-    pub fn build(self) -> Result<Table<'a>> {
+    pub fn build(self, monitor: &Monitor) -> Result<Table<'a>> {
         let column = |(view, name): (_, &PyBackedStr)| match view {
             Some(ColumnView::Numeric(numbers, kind)) => {
                 Ok(Column::numeric(name, numbers).with_kind(kind))
             }
             Some(ColumnView::Factor { codes, levels, declared }) => {
+                monitor.check()?;
                 let levels: Vec<Level> = levels.iter().map(|level| level.0.clone()).collect();
                 let column = Column::categorical(name, Categories::new(codes, &levels)?);
                 Ok(if declared { column.declared_categorical() } else { column })
             }
+            Some(ColumnView::Text(frame, index)) => {
+                monitor.check()?;
+                Ok(Column::categorical(name, frame.encode(index)?))
+            }
             None => Err(Error::column(name, "has no values")),
         };
-        // Codes take a pass over their rows, where numbers are only borrowed.
-        if self.columns.iter().any(|view| matches!(view, Some(ColumnView::Factor { .. }))) {
+        // Codes and text take a pass over their rows, where numbers are only borrowed.
+        if self.columns.iter().any(|view| !matches!(view, Some(ColumnView::Numeric(..)))) {
             let columns = self.columns.into_par_iter().zip(self.names).map(column);
             return Table::new(columns.collect::<Result<_>>()?);
         }
@@ -160,7 +181,8 @@ fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Ve
     let table = table.view()?;
     runtime.run(|monitor| {
         let mut notes = Vec::new();
-        let screened = table.build()?.screen(monitor, &mut notes, |column| Ok(column.index))?;
+        let screened =
+            table.build(monitor)?.screen(monitor, &mut notes, |column| Ok(column.index))?;
         Ok((screened.into_iter().filter_map(|column| column.usable()).collect(), notes))
     })
 }
@@ -169,7 +191,7 @@ fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Ve
 #[pyfunction]
 fn check_contents(table: TableArg<'_>, fitted: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
     let (table, fitted) = (table.view()?, fitted.view()?);
-    runtime.run(|_| table.build()?.check_contents(&fitted.build()?.contents()))
+    runtime.run(|monitor| table.build(monitor)?.check_contents(&fitted.build(monitor)?.contents()))
 }
 
 /// How many rows each class gives to a sample of `size`.

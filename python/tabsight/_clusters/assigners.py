@@ -94,8 +94,8 @@ class GivenCentres(Assigner):
         is_numbered = source.labels == list(range(len(data.names))) and 0 not in data.source
         is_named = source.has_names and data.source.has_names and not is_numbered
         table = source.read(source.positions(data.names) if is_named else source.others(()))
-        if table.factors:
-            name = table.names[table.factors[0].position]
+        if "categorical" in table.kinds:
+            name = table.names[table.kinds.index("categorical")]
             raise ValueError(f'the centres must be numbers, but their column "{name}" is not')
         centres = np.empty((source.n_rows, len(data.names)))
         for block in table.blocks:
@@ -148,4 +148,4 @@ def _is_numbers(table: Table) -> bool:
     """Whether the extension reads every column as the numbers that scikit-learn reads."""
     levels = (level for factor in table.factors for level in factor.levels)
     is_plain = (block.kind in ("number", "float32", "integer") for block in table.blocks)
-    return all(is_plain) and not any(isinstance(level, str) for level in levels)
+    return all(is_plain) and not table.texts and not any(isinstance(level, str) for level in levels)

@@ -50,6 +50,6 @@ class Inputs:
         if not columns:
             # A table without columns would not know its length.
             rows = np.broadcast_to(0.0, (source.n_rows, 1))
-            return Table([""], source.n_rows, source.backend, [Block([0], "number", rows)], [])
+            return Table([""], source.n_rows, source.backend, [Block([0], "number", rows)], [], [])
         declared = [columns[name] for name in self.declared if name in columns]
         return replace(source.read(list(columns.values()), declared), labels=list(columns))

@@ -11,6 +11,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tabsight import _core
+
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 Level: TypeAlias = bool | int | float | str
 Kind: TypeAlias = Literal[
@@ -62,6 +64,21 @@ class Factor:
         return Factor(self.position, recoded[slots], levels, self.declared)
 
 
+@dataclass(slots=True)
+class Texts:
+    """Columns of text in a Polars frame or a PyArrow table, which the extension reads in place."""
+
+    positions: list[int]
+    frame: Any
+
+    def factor(self, position: int) -> Factor:
+        """Encode one of the columns."""
+        return Factor(position, *_core.encode_text(self.frame, self.positions.index(position)))
+
+
+Piece: TypeAlias = Block | Factor | Texts
+
+
 def level_order(level: Any) -> tuple[bool, Any]:
     """Order numbers before text."""
     return isinstance(level, str), level
@@ -84,6 +101,7 @@ class Table:
     backend: Backend
     blocks: list[Block]
     factors: list[Factor]
+    texts: list[Texts]
 
     @cached_property
     def names(self) -> list[str]:
@@ -104,4 +122,7 @@ class Table:
         for block in self.blocks:
             if position in block.positions:
                 return block.values[:, block.positions.index(position)]
+        for texts in self.texts:
+            if position in texts.positions:
+                return texts.factor(position)
         return next(factor for factor in self.factors if factor.position == position)

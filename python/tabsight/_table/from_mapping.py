@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from tabsight._table.buffers import Block, Factor
-from tabsight._table.source import Source
+from tabsight._table.buffers import Factor, Piece
+from tabsight._table.source import Source, move
 
 
 class MappingSource(Source):
@@ -16,13 +16,10 @@ class MappingSource(Source):
         self.labels = list(columns)
         self.n_rows = self._columns[0].n_rows if columns else 0
 
-    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+    def _convert(self, columns: list[int]) -> Iterator[Piece]:
         for column in columns:
             for piece in self._columns[column]._convert([0]):
-                if isinstance(piece, Factor):
-                    piece.position = column
-                else:
-                    piece.positions = [column]
+                move(piece, {0: column})
                 yield piece
 
     def _factorize(self, column: int) -> Factor:

@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tabsight._table import values
-from tabsight._table.buffers import Block, Factor, Kind
+from tabsight._table.buffers import Block, Factor, Kind, Piece
 from tabsight._table.from_numpy import array_blocks, convert_vector, is_run
+from tabsight._table.from_polars import arrow_texts
 from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type, has_one_type
 
 _SMALL_CELLS = 1 << 14
@@ -29,7 +30,7 @@ class PandasSource(Source):
         self.n_rows = len(frame)
         self.index = frame.index
 
-    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+    def _convert(self, columns: list[int]) -> Iterator[Piece]:
         frame = self._frame
         if len(columns) <= FEW_COLUMNS:
             yield from (self._convert_series(c, frame.iloc[:, c]) for c in columns)
@@ -42,6 +43,9 @@ class PandasSource(Source):
             is_many = _is_plain(dtype) and len(group) > FEW_COLUMNS
             if is_many and (block := self._as_block(group)) is not None:
                 yield values.number_block(group, block)
+            elif _is_arrow_text(dtype):
+                stored: list[Any] = [frame.iloc[:, column].array for column in group]
+                yield arrow_texts(group, [array.__arrow_array__() for array in stored])
             else:
                 yield from (self._convert_series(c, frame.iloc[:, c]) for c in group)
 
@@ -101,6 +105,12 @@ class PandasSource(Source):
 
 def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
+def _is_arrow_text(dtype: Any) -> bool:
+    if isinstance(dtype, pd.StringDtype):
+        return bool(dtype.storage != "python")
+    return isinstance(dtype, pd.ArrowDtype) and dtype.kind == "U"
 
 
 def _is_cheap_as_array(frame: pd.DataFrame) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +9,11 @@ import numpy as np
 import polars as pl
 
 from tabsight._table import values
-from tabsight._table.buffers import MISSING, Block, Factor, Kind
+from tabsight._table.buffers import MISSING, Block, Factor, Kind, Piece, Texts
 from tabsight._table.from_numpy import is_run
 from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type
 
 _TEXT = (pl.String, pl.Categorical)
-# Python encodes this many strings in the time that Polars takes to plan a query on their column.
-_SHORT_TEXT_ROWS = 800
 
 
 class PolarsSource(Source):
@@ -31,7 +28,7 @@ class PolarsSource(Source):
         # Series methods would read a name such as "^a$" as a pattern.
         return self._frame.to_series(column).alias("")
 
-    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+    def _convert(self, columns: list[int]) -> Iterator[Piece]:
         if len(columns) <= FEW_COLUMNS:
             yield from map(self._convert_column, columns)
             return
@@ -39,10 +36,9 @@ class PolarsSource(Source):
         for dtype, group in group_by_type(columns, list(map(type, self._frame.dtypes))).items():
             is_plain = dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32)
             if dtype in _TEXT:
-                yield from self._encode_text(group)
+                yield self._texts(group)
             elif is_plain and self.n_rows < TALL_ROWS and len(group) > FEW_COLUMNS:
-                is_whole = len(group) == len(self.labels) and is_run(group)
-                part = self._frame if is_whole else self._frame[:, group]
+                part = self._frame if _is_whole(self, group) else self._frame[:, group]
                 yield values.number_block(group, part.to_numpy(), _number_kind(dtype))
             else:
                 yield from map(self._convert_column, group)
@@ -71,7 +67,7 @@ class PolarsSource(Source):
         if dtype == pl.Boolean:
             return Factor(column, _codes(series), [False, True])
         if dtype in _TEXT:
-            return next(self._encode_text([column]))
+            return Texts([column], series.cast(pl.String).to_frame()).factor(column)
         if dtype == pl.Null:
             return Factor(column, _codes(series), [])
         if isinstance(dtype, pl.Enum):
@@ -79,23 +75,11 @@ class PolarsSource(Source):
         codes = _codes(series.rank("dense") - 1)
         return values.make_factor(column, codes, series.unique().drop_nulls().sort().to_list())
 
-    def _encode_text(self, columns: list[int]) -> Iterator[Factor]:
-        """Encode many columns in two queries, which Polars runs in parallel."""
-        if self.n_rows <= _SHORT_TEXT_ROWS:
-            for column in columns:
-                items = self._series(column).to_list()
-                levels = [level for level in dict.fromkeys(items) if level is not None]
-                known = dict(zip(levels, itertools.count())) | {None: MISSING}
-                yield Factor(column, np.fromiter(map(known.get, items), np.uint32), levels)
-            return
-        text = pl.DataFrame({str(column): self._series(column) for column in columns})
-        found = text.select(pl.all().unique().drop_nulls().cast(pl.String).implode()).row(0)
-        codes = text.select(
-            pl.nth(at).cast(pl.Enum(levels)).to_physical().cast(pl.UInt32).fill_null(MISSING)
-            for at, levels in enumerate(found)
-        )
-        for column, series, levels in zip(columns, codes, found, strict=True):
-            yield Factor(column, np.ascontiguousarray(series.to_numpy()), levels)
+    def _texts(self, columns: list[int]) -> Texts:
+        frame = self._frame.clone() if _is_whole(self, columns) else self._frame[:, columns]
+        # Arrow's C interface cannot carry every name.
+        frame.columns = list(map(str, columns))
+        return Texts(columns, frame if frame.dtypes[0] == pl.String else frame.cast(pl.String))
 
 
 class ArrowSource(PolarsSource):
@@ -125,14 +109,14 @@ class ArrowSource(PolarsSource):
             chunks = chunks.cast(pa.timestamp(dtype.unit, "UTC"))
         return pl.Series(chunks)
 
-    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+    def _convert(self, columns: list[int]) -> Iterator[Piece]:
         import pyarrow as pa
 
         for dtype, group in group_by_type(columns, self._table.schema.types).items():
             if pa.types.is_dictionary(dtype):
                 yield from map(self._factorize, group)
-            elif dtype in (pa.string(), pa.large_string()):
-                yield from self._encode_text(group)
+            elif dtype in (pa.string(), pa.large_string(), pa.string_view()):
+                yield arrow_texts(group, [self._table.column(column) for column in group])
             elif dtype in (pa.float64(), pa.float32()) and 0 < self.n_rows < TALL_ROWS:
                 [batch] = self._table.select(group).combine_chunks().to_batches()
                 block = batch.to_tensor(null_to_nan=True, row_major=False)
@@ -144,6 +128,17 @@ class ArrowSource(PolarsSource):
                     yield values.number_block([column], numbers[:, np.newaxis], kind)
             else:
                 yield from map(self._convert_column, group)
+
+
+def arrow_texts(columns: list[int], arrays: list[Any]) -> Texts:
+    """Wrap PyArrow's arrays of text."""
+    import pyarrow as pa
+
+    return Texts(columns, pa.Table.from_arrays(arrays, list(map(str, columns))))
+
+
+def _is_whole(source: Source, columns: list[int]) -> bool:
+    return len(columns) == len(source.labels) and is_run(columns)
 
 
 def _number_kind(dtype: pl.DataType | type[pl.DataType]) -> Kind | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import filterfalse
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tabsight import _core
-from tabsight._table.buffers import Backend, Block, Factor, Table
+from tabsight._table.buffers import Backend, Block, Factor, Piece, Table, Texts
 
 # From this many rows on, borrowing columns one by one beats copying those of one type together.
 TALL_ROWS = 4096
@@ -39,7 +39,7 @@ class Source(ABC):
     index: Any = None
 
     @abstractmethod
-    def _convert(self, columns: list[int]) -> Iterator[Block | Factor]:
+    def _convert(self, columns: list[int]) -> Iterator[Piece]:
         """Convert columns by their own types; the pieces carry positions in the source."""
 
     @abstractmethod
@@ -73,22 +73,23 @@ class Source(ABC):
         """Convert distinct `columns`, in that order, taking the `categorical` ones as codes."""
         declared = set(categorical).intersection(columns) if categorical else set()
         plain = list(filterfalse(declared.__contains__, columns)) if declared else columns
-        factors = [replace(self._factorize(column), declared=True) for column in declared]
-        blocks = []
-        for piece in self._convert(plain) if plain else ():
-            if isinstance(piece, Factor):
-                factors.append(piece)
-            else:
-                blocks.append(piece)
+        pieces: list[Piece] = [replace(self._factorize(it), declared=True) for it in declared]
+        pieces += self._convert(plain) if plain else ()
+        labels = self.labels[: len(columns)]
         # In a wide table, a step of Python for each column would take as long as the analysis.
-        if columns == list(range(len(columns))):
-            return Table(self.labels[: len(columns)], self.n_rows, self.backend, blocks, factors)
-        place = {column: position for position, column in enumerate(columns)}
-        for factor in factors:
-            factor.position = place[factor.position]
-        for block in blocks:
-            block.positions = [place[column] for column in block.positions]
-        return Table([self.labels[c] for c in columns], self.n_rows, self.backend, blocks, factors)
+        if columns != list(range(len(columns))):
+            labels = [self.labels[column] for column in columns]
+            place = {column: position for position, column in enumerate(columns)}
+            for piece in pieces:
+                move(piece, place)
+        return Table(
+            labels,
+            self.n_rows,
+            self.backend,
+            [piece for piece in pieces if isinstance(piece, Block)],
+            [piece for piece in pieces if isinstance(piece, Factor)],
+            [piece for piece in pieces if isinstance(piece, Texts)],
+        )
 
     def _check_distinct(self) -> None:
         if self.has_names and len(set(self.labels)) < len(self.labels):
@@ -113,6 +114,14 @@ class CodesSource(Source):
 
     def _factorize(self, column: int) -> Factor:
         return self._source._factorize(column)
+
+
+def move(piece: Piece, place: Mapping[int, int]) -> None:
+    """Give the columns of `piece` their new positions."""
+    if isinstance(piece, Factor):
+        piece.position = place[piece.position]
+    else:
+        piece.positions = [place[position] for position in piece.positions]
 
 
 def has_one_type(dtypes: list[Any]) -> bool:

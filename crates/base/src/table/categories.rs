@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -133,6 +134,21 @@ impl Categories {
             })
         };
         let codes: Vec<u32> = values.into_iter().map(|v| v.map_or(MISSING, &mut encode)).collect();
+        Self::canonical(&codes, &levels)
+    }
+
+    /// From a text per row; `None` is missing. Only the distinct texts are copied.
+    pub fn from_text<'s>(values: impl IntoIterator<Item = Option<&'s str>>) -> Self {
+        let (mut known, mut levels) = (FxHashMap::default(), Vec::new());
+        let mut encode = |text: &'s str| {
+            *known.entry(text).or_insert_with(|| {
+                levels.push(Level::from(text));
+                levels.len() as u32 - 1
+            })
+        };
+        let mut codes = Vec::new();
+        // Chunks that are chained run fastest when they drive the loop themselves.
+        values.into_iter().for_each(|text| codes.push(text.map_or(MISSING, &mut encode)));
         Self::canonical(&codes, &levels)
     }
 

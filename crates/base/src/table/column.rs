@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Categories, Level, Numbers};
+use super::{Categories, Numbers};
 
 /// What a column's values mean. Dates, times and durations are held as seconds.
 #[derive(
@@ -81,8 +81,7 @@ impl<'a> Column<'a> {
         name: impl AsRef<str>,
         values: impl IntoIterator<Item = T>,
     ) -> Self {
-        let levels = values.into_iter().map(|value| value.into().map(Level::from));
-        Self::categorical(name, Categories::from_values(levels))
+        Self::categorical(name, Categories::from_text(values.into_iter().map(Into::into)))
     }
 
     /// Says what the numbers mean: dates, for one. Numbers stay numbers and levels stay levels.

@@ -24,7 +24,7 @@ fn describe_clusters(
     let (table, labels) = (table.view()?, labels.view()?);
     let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
     let found = runtime.run(|monitor| {
-        let (table, labels) = (table.build()?, labels.build()?);
+        let (table, labels) = (table.build(monitor)?, labels.build(monitor)?);
         tabsight_cluster_explain::describe_clusters(&table, &labels, weights, &options, monitor)
     })?;
     let rule = |rule: ClusterRule| {

@@ -57,8 +57,8 @@ fn idea_grid(
     runtime: Runtime<'_>,
 ) -> PyResult<(Vec<f64>, Option<Vec<usize>>)> {
     let (table, spacing) = (table.view()?, parse_choice("grid", spacing).or_raise()?);
-    runtime.run(|_| {
-        let table = table.build()?;
+    runtime.run(|monitor| {
+        let table = table.build(monitor)?;
         table.check_not_empty()?;
         let grid = Grid::new(&table, table.name(0), spacing, size)?;
         Ok((grid.values.to_vec(), grid.rows))
@@ -78,7 +78,7 @@ fn idea<'py>(
     let result = runtime.run(|monitor| {
         let mut columns = Vec::new();
         for axis in axes {
-            columns.extend_from_slice(axis.build()?.columns());
+            columns.extend_from_slice(axis.build(monitor)?.columns());
         }
         explain::idea(predictor, &columns, &options, monitor)
     });

@@ -90,7 +90,8 @@ impl ClusterEngine {
     ) -> PyResult<Self> {
         let (model, table) = (model.get()?, table.view()?);
         let model = if soft { model } else { model.hard() };
-        let bind = |monitor: &_| Predictor::from_quadratic(model, &table.build()?, noise, monitor);
+        let bind =
+            |monitor: &_| Predictor::from_quadratic(model, &table.build(monitor)?, noise, monitor);
         runtime.run(bind).map(Self)
     }
 
@@ -130,7 +131,7 @@ impl PyStandIn {
         };
         let (table, given) = (table.view()?, given.get()?);
         let fitted =
-            runtime.run(|monitor| StandIn::fit(&table.build()?, &given, &options, monitor));
+            runtime.run(|monitor| StandIn::fit(&table.build(monitor)?, &given, &options, monitor));
         Ok(Self(Arc::new(fitted?)))
     }
 
@@ -168,7 +169,8 @@ impl PyStandIn {
         runtime: Runtime<'_>,
     ) -> PyResult<Bound<'py, PyArray1<u32>>> {
         let (table, origins) = (table.view()?, origins.map(|rows| rows.as_array().to_vec()));
-        let predict = |monitor: &_| self.0.predict(&table.build()?, origins.as_deref(), monitor);
+        let predict =
+            |monitor: &_| self.0.predict(&table.build(monitor)?, origins.as_deref(), monitor);
         Ok(runtime.run(predict)?.into_pyarray(py))
     }
 }

@@ -93,7 +93,7 @@ fn fit_rules(
     let (features, target) = (features.view()?, target.view()?);
     let (weights, options) = (copied(weights), options.convert()?);
     runtime.run(|monitor| {
-        let (features, target) = (features.build()?, target.build()?);
+        let (features, target) = (features.build(monitor)?, target.build(monitor)?);
         tabsight_forest::fit(&features, &target, weights.as_deref(), &options, monitor)
             .map(RuleModel)
     })
@@ -124,7 +124,8 @@ fn cross_validate_rules(
         }
     };
     let cv = runtime.run(|monitor| {
-        let (features, target, weights) = (features.build()?, target.build()?, weights.as_deref());
+        let (features, target, weights) =
+            (features.build(monitor)?, target.build(monitor)?, weights.as_deref());
         tabsight_forest::cross_validate(&features, &target, weights, &options, &folds, monitor)
     })?;
     let rows = cv.points.iter().map(|point| {

@@ -146,7 +146,7 @@ impl RuleModel {
         runtime: Runtime<'_>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let table = table.view()?;
-        Ok(runtime.run(|monitor| self.0.predict(&table.build()?, monitor))?.into_pyarray(py))
+        Ok(runtime.run(|monitor| self.0.predict(&table.build(monitor)?, monitor))?.into_pyarray(py))
     }
 
     fn classify<'py>(
@@ -156,7 +156,9 @@ impl RuleModel {
         runtime: Runtime<'_>,
     ) -> PyResult<Bound<'py, PyArray1<u32>>> {
         let table = table.view()?;
-        Ok(runtime.run(|monitor| self.0.classify(&table.build()?, monitor))?.into_pyarray(py))
+        Ok(runtime
+            .run(|monitor| self.0.classify(&table.build(monitor)?, monitor))?
+            .into_pyarray(py))
     }
 
     fn explain<'py>(
@@ -166,7 +168,7 @@ impl RuleModel {
         runtime: Runtime<'_>,
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
         let table = table.view()?;
-        Ok(runtime.run(|monitor| self.0.explain(&table.build()?, monitor))?.into_pyarray(py))
+        Ok(runtime.run(|monitor| self.0.explain(&table.build(monitor)?, monitor))?.into_pyarray(py))
     }
 
     fn evaluate(
@@ -178,7 +180,12 @@ impl RuleModel {
     ) -> PyResult<Vec<EvaluationRow>> {
         let (table, target, weights) = (table.view()?, target.view()?, copied(weights));
         let evaluations = runtime.run(|monitor| {
-            self.0.evaluate(&table.build()?, &target.build()?, weights.as_deref(), monitor)
+            self.0.evaluate(
+                &table.build(monitor)?,
+                &target.build(monitor)?,
+                weights.as_deref(),
+                monitor,
+            )
         })?;
         let row = |RuleEvaluation { rule, output, support, inside, outside, ratio }| {
             let estimates = [inside, outside, ratio].map(|it| [it.value, it.low, it.high]);

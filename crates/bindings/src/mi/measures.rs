@@ -100,7 +100,8 @@ fn discretize(
 ) -> PyResult<Discretized> {
     let (table, weights) = (table.view()?, as_slice(&weights)?);
     runtime.run(|monitor| {
-        tabsight_mi::discretize(&table.build()?, weights, bins.parse()?, monitor).map(Discretized)
+        tabsight_mi::discretize(&table.build(monitor)?, weights, bins.parse()?, monitor)
+            .map(Discretized)
     })
 }
 
@@ -113,8 +114,9 @@ fn entropy(
     runtime: Runtime<'_>,
 ) -> PyResult<f64> {
     let (table, weights) = (table.view()?, as_slice(&weights)?);
-    runtime
-        .run(|monitor| tabsight_mi::entropy(&table.build()?, weights, bins.parse()?, base, monitor))
+    runtime.run(|monitor| {
+        tabsight_mi::entropy(&table.build(monitor)?, weights, bins.parse()?, base, monitor)
+    })
 }
 
 #[pyfunction]
@@ -133,7 +135,7 @@ fn mutual_information(
 ) -> PyResult<f64> {
     let (x, y, weights) = (x.view()?, y.view()?, as_slice(&weights)?);
     runtime.run(|monitor| {
-        let (x, y) = (x.build()?, y.build()?);
+        let (x, y) = (x.build(monitor)?, y.build(monitor)?);
         tabsight_mi::mutual_information(&x, &y, weights, estimator.parse()?, base, monitor)
     })
 }
@@ -149,7 +151,7 @@ fn mutual_information_matrix<'py>(
 ) -> PyResult<MatrixOut<'py>> {
     let (table, weights) = (table.view()?, as_slice(&weights)?);
     let matrix = runtime.run(|monitor| {
-        let (table, estimator) = (table.build()?, estimator.parse()?);
+        let (table, estimator) = (table.build(monitor)?, estimator.parse()?);
         tabsight_mi::mutual_information_matrix(&table, weights, estimator, base, monitor)
     })?;
     Ok(matrix_out(py, matrix))

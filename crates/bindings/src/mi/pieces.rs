@@ -28,7 +28,11 @@ impl PieceArg<'_> {
         let weights = as_slice(&self.weights)?;
         runtime.run(|monitor| {
             work(
-                Piece { features: &features.build()?, targets: &targets.build()?, weights },
+                Piece {
+                    features: &features.build(monitor)?,
+                    targets: &targets.build(monitor)?,
+                    weights,
+                },
                 monitor,
             )
         })

@@ -93,7 +93,8 @@ fn rank_features<'py>(
 ) -> PyResult<RankingOut<'py>> {
     let (features, targets, weights) = (features.view()?, targets.view()?, as_slice(&weights)?);
     let ranking = runtime.run(|monitor| {
-        let (options, features, targets) = (options.parse()?, features.build()?, targets.build()?);
+        let (options, features, targets) =
+            (options.parse()?, features.build(monitor)?, targets.build(monitor)?);
         tabsight_mi::rank_features(&features, &targets, weights, &options, monitor)
     })?;
     Ok(RankingOut::new(py, ranking))
