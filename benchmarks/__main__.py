@@ -4,8 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks.measure import Measurement, measure
-from benchmarks.workload import Prepare
+from benchmarks.measure import measure
 from benchmarks.workloads import all_workloads
 
 
@@ -21,19 +20,15 @@ def main() -> None:
     if not chosen:
         parser.error("no workload matches; --list shows them")
 
-    peers: dict[Prepare, Measurement] = {}
     records = []
     for work in chosen:
         if arguments.list:
             print(f"{work.key:32}{work.title} (against {work.peer.name})")
             continue
-        ours = measure(work.key, peer=False)
+        ours, theirs = measure(work, with_peer=not arguments.no_peers)
         line = f"{work.key:32}{ours.seconds:9.4f} s {ours.peak_bytes / 1e9:5.2f} GB"
         record = {"key": work.key, "title": work.title, **ours._asdict()}
-        if not arguments.no_peers:
-            if work.peer.prepare not in peers:
-                peers[work.peer.prepare] = measure(work.key, peer=True)
-            theirs = peers[work.peer.prepare]
+        if theirs is not None:
             seconds = theirs.seconds * work.peer.scale
             ratio = seconds / ours.seconds
             line += (

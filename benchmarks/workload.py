@@ -14,7 +14,7 @@ class Seconds(float):
 
 @dataclass(frozen=True)
 class Peer:
-    """What tabsight is compared with. Workloads that hold the same `Peer` share one timing.
+    """What tabsight is compared with. Workloads with the same slow `Peer` share one timing.
 
     `scale` multiplies its time, where the peer's job is a number of such calls.
     """
