@@ -112,13 +112,19 @@ class ArrowSource(PolarsSource):
     def _convert(self, columns: list[int]) -> Iterator[Piece]:
         import pyarrow as pa
 
-        for dtype, group in group_by_type(columns, self._table.schema.types).items():
+        schema = self._table.schema
+        if len(columns) <= FEW_COLUMNS:
+            groups = [(schema.field(column).type, [column]) for column in columns]
+        else:
+            groups = list(group_by_type(columns, schema.types).items())
+        for dtype, group in groups:
             if pa.types.is_dictionary(dtype):
                 yield from map(self._factorize, group)
             elif dtype in (pa.string(), pa.large_string(), pa.string_view()):
                 yield arrow_texts(group, [self._table.column(column) for column in group])
             elif dtype in (pa.float64(), pa.float32()) and 0 < self.n_rows < TALL_ROWS:
-                [batch] = self._table.select(group).combine_chunks().to_batches()
+                part = self._table if _is_whole(self, group) else self._table.select(group)
+                [batch] = part.combine_chunks().to_batches()
                 block = batch.to_tensor(null_to_nan=True, row_major=False)
                 yield values.number_block(group, block.to_numpy())
             elif pa.types.is_floating(dtype) or pa.types.is_integer(dtype):

@@ -1,6 +1,7 @@
 //! Count tables with a cell for every combination of levels, filled tile by tile.
 
 use std::ops::{AddAssign, BitOr};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::dispatch;
 use rayon::prelude::*;
@@ -88,7 +89,7 @@ impl<'a> TileOrders<'a> {
             }
             monitor.check().map(|()| TileOrder::new(&groups, n_groups))
         };
-        let orders = packed.tiles.par_iter().map(sort).collect::<Result<_>>()?;
+        let orders = packed.tiles.par_iter().with_max_len(2).map(sort).collect::<Result<_>>()?;
         Ok(Some(Self { packed, n_against, n_groups, orders }))
     }
 
@@ -146,13 +147,20 @@ impl<'a> TileOrders<'a> {
         let panel = &self.packed.layout.panels[index];
         let (width, n_levels, line_length) =
             (panel.columns.len(), panel.n_levels, line_length(panel));
-        let count_run = |(tiles, orders): (&[Tile], &[TileOrder])| {
+        let (tiles, n_taken) = (&self.packed.tiles, AtomicUsize::new(0));
+        // Each worker takes the next tile as it starts on one, so that all finish together.
+        let take = || Some(n_taken.fetch_add(1, Relaxed)).filter(|&at| at < tiles.len());
+        let work = |_| {
+            let Some(first) = take() else { return Ok(Vec::new()) };
             let mut table = vec![T::default(); self.n_groups * n_levels * line_length];
-            for (place, (tile, order)) in tiles.iter().zip(orders).enumerate() {
+            let mut next = Some(first);
+            while let Some(at) = next {
                 monitor.check()?;
-                let next = tiles.get(place + 1).map(|next| &next.panels[index]);
-                let mut ahead =
-                    next.or(tiles[0].panels.get(index + 1)).unwrap_or(&tile.panels[index]).start();
+                next = take();
+                let (tile, order) = (&tiles[at], &self.orders[at]);
+                let later =
+                    next.map(|at| &tiles[at].panels[index]).or(tiles[0].panels.get(index + 1));
+                let mut ahead = later.unwrap_or(&tile.panels[index]).start();
                 let groups = order.groups().zip(table.chunks_exact_mut(n_levels * line_length));
                 for (rows, cells) in groups.filter(|(rows, _)| !rows.is_empty()) {
                     match &tile.panels[index] {
@@ -178,10 +186,10 @@ impl<'a> TileOrders<'a> {
         };
         // Where panels are too few to keep every thread busy, threads share the rows of each.
         let threads = rayon::current_num_threads();
-        let n_runs = if n_panels >= 4 * threads { 1 } else { threads };
-        let run = self.orders.len().div_ceil(n_runs).max(1);
-        let runs = self.packed.tiles.par_chunks(run).zip(self.orders.par_chunks(run));
-        let cells = runs.map(count_run).try_reduce_with(|mut sum, part| {
+        let n_workers =
+            if n_panels >= 4 * threads { 1 } else { threads.min(tiles.len() / 2).max(1) };
+        let cells = (0..n_workers).into_par_iter().map(work).try_reduce_with(|one, other| {
+            let (mut sum, part) = if one.is_empty() { (other, one) } else { (one, other) };
             sum.iter_mut().zip(part).for_each(|(cell, count)| *cell += count);
             Ok(sum)
         });
