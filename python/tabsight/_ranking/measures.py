@@ -133,7 +133,7 @@ def mutual_information(
         return cells.mutual_information(split, estimator[2], base, runtime)
 
     source, declared = open_table(X, vector_name="x0"), _options.names(categorical)
-    is_table = not is_lazy(Y) and hasattr(Y, "shape")
+    is_table = hasattr(Y, "shape") and not (is_lazy(Y) or source.is_name(Y))
     other = open_table(Y, vector_name="y") if is_table else None
     in_other = [name for name in declared if other is not None and name in other]
     declared = [name for name in declared if name in source or name not in in_other]
