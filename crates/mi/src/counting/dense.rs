@@ -53,16 +53,24 @@ struct TileOrder {
 
 impl TileOrder {
     fn new(groups: &[u16], n_groups: usize) -> Self {
-        let mut next = vec![0_u16; n_groups];
-        groups.iter().for_each(|&group| next[usize::from(group)] += 1);
-        next.iter_mut().fold(0, |sum, slot| sum + std::mem::replace(slot, sum));
-        let mut rows = vec![0; groups.len()];
-        for (row, &group) in groups.iter().enumerate() {
-            let place = &mut next[usize::from(group)];
-            rows[usize::from(*place)] = row as u16;
-            *place += 1;
+        // Each row keeps its rank in its group, so only this pass waits on the counters.
+        let (mut places, mut ends) = (vec![0_u16; groups.len()], vec![0_u16; n_groups]);
+        for (rank, &group) in places.iter_mut().zip(groups) {
+            let size = &mut ends[usize::from(group)];
+            *rank = std::mem::replace(size, *size + 1);
         }
-        Self { rows, ends: next }
+        let mut total = 0;
+        let end_group = |end: &mut u16| {
+            *end += total;
+            std::mem::replace(&mut total, *end)
+        };
+        let starts: Vec<u16> = ends.iter_mut().map(end_group).collect();
+        for (place, &group) in places.iter_mut().zip(groups) {
+            *place += starts[usize::from(group)];
+        }
+        let mut rows = vec![0; groups.len()];
+        places.iter().zip(0..).for_each(|(&place, row)| rows[usize::from(place)] = row);
+        Self { rows, ends }
     }
 
     fn groups(&self) -> impl Iterator<Item = &[u16]> {

@@ -4,7 +4,7 @@
 //! next. Fifteen such vectors add up without a carry between the halves of a byte, so two operations
 //! count two levels in up to 64 columns.
 
-use fearless_simd::{prelude::*, u8x16};
+use fearless_simd::{prelude::*, u8x16, u8x64};
 use fearless_simd_macros::simd;
 use tabsight_base::simd::prefetch;
 
@@ -69,15 +69,21 @@ pub(super) fn tally<S: Simd>(simd: S, mut panel: ByteRows<'_>, rows: &[u16], cel
             let n_levels =
                 if left < WINDOW || panel.n_levels == WINDOW { left } else { WINDOW - 1 };
             let lines = &mut cells[first * panel.line_length()..][..n_levels * panel.line_length()];
+            let window = (panel, rows, first as u8);
             macro_rules! window {
-                ($($pairs:literal)*) => {
+                ($vector:ty: $($pairs:literal)*) => {
                     match n_levels.div_ceil(2) {
-                        $($pairs => tally_window::<S, $pairs>(simd, panel, rows, first as u8, lines),)*
-                        _ => tally_window::<S, 8>(simd, panel, rows, first as u8, lines),
+                        $($pairs => tally_window::<S, $vector, $pairs>(simd, window, lines),)*
+                        _ => tally_window::<S, S::u8s, 8>(simd, window, lines),
                     }
                 };
             }
-            window!(1 2 3 4 5 6);
+            // AVX2 has the registers to take a whole line in one visit, for up to 12 levels.
+            if S::u8s::LEN == 32 && panel.width > 32 {
+                window!(u8x64<S>: 1 2 3 4 5 6);
+            } else {
+                window!(S::u8s: 1 2 3 4 5 6);
+            }
             first += n_levels;
         }
         panel.ahead = panel.ahead.wrapping_add(rows.len() * panel.width);
@@ -86,30 +92,33 @@ pub(super) fn tally<S: Simd>(simd: S, mut panel: ByteRows<'_>, rows: &[u16], cel
 
 /// Counts up to `2 * PAIRS` levels from `first` on, in at most [`BYTE_ROWS`] rows.
 #[inline(always)]
-fn tally_window<S: Simd, const PAIRS: usize>(
+fn tally_window<S, V, const PAIRS: usize>(
     simd: S,
-    panel: ByteRows<'_>,
-    rows: &[u16],
-    first: u8,
+    (panel, rows, first): (ByteRows<'_>, &[u16], u8),
     lines: &mut [u32],
-) {
-    let zero = S::u8s::splat(simd, 0);
+) where
+    S: Simd,
+    V: SimdInt<S, Element = u8, Block = u8x16<S>, ByteVector = V>,
+{
+    let zero = V::splat(simd, 0);
     let mut tables = [zero; PAIRS];
     for (pair, table) in tables.iter_mut().enumerate() {
         let entries = (0x1001_u128 << (16 * pair)).to_le_bytes();
-        *table = S::u8s::block_splat(u8x16::from_slice(simd, &entries));
+        *table = V::block_splat(u8x16::from_slice(simd, &entries));
     }
     let has_windows = panel.n_levels > WINDOW;
-    for lane in (0..panel.width).step_by(S::u8s::LEN) {
+    for lane in (0..panel.width).step_by(V::LEN) {
         let (codes, mut ahead) = (&panel.codes[lane..], panel.ahead);
+        let last = codes.len().checked_sub(V::LEN).expect("a vector of spare bytes");
         let mut counts = [[zero; 2]; PAIRS];
         for run in rows.chunks(NIBBLE_ROWS) {
             let mut halves = [zero; PAIRS];
             for &row in run {
                 prefetch(ahead);
                 ahead = ahead.wrapping_add(panel.width);
-                let at = usize::from(row) * panel.width;
-                let mut entries = S::u8s::from_slice(simd, &codes[at..at + S::u8s::LEN]);
+                // No row lies beyond `last`; saying so is cheaper than a bounds check.
+                let at = (usize::from(row) * panel.width).min(last);
+                let mut entries = V::from_slice(simd, &codes[at..][..V::LEN]);
                 if has_windows {
                     entries = (entries - first).min(WINDOW as u8 - 1);
                 }
