@@ -69,7 +69,9 @@ impl Packed {
         let reader = make_reader(margins.unwrap_or_default())?;
 
         let panels_per_task = MIN_CODES_PER_TASK / (packed::LANES * self.n_rows().max(1)) + 1;
-        let read = roomy.par_iter().with_min_len(panels_per_task).map(|&(index, _)| {
+        // Left to itself, rayon makes so few tasks that one thread waits long for the last.
+        let tasks = roomy.par_iter().with_min_len(panels_per_task).with_max_len(panels_per_task);
+        let read = tasks.map(|&(index, _)| {
             let read = |orders: &TileOrders<'_>| orders.read(index, roomy.len(), &reader, monitor);
             by_tile.as_ref().map_or(Ok(Vec::new()), read)
         });

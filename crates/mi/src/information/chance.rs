@@ -74,8 +74,10 @@ impl Stratum {
     pub fn add_lines<T: Count>(&self, cells: &[T], n_columns: usize, sums: &mut [i64]) {
         let bits = bits_needed(cells);
         if let Some(table) = self.tables.get(bits as usize).filter(|_| sums.len() > 1) {
+            // Listing it twice is quicker than sleeping while another thread does.
             let list = || (0..1 << bits).map(|count| self.share(count)).collect();
-            return look_up_lines(cells, table.get_or_init(list), sums);
+            let listed: Vec<i64> = if table.get().is_none() { list() } else { Vec::new() };
+            return look_up_lines(cells, table.get_or_init(|| listed), sums);
         }
         for line in cells.chunks_exact(sums.len()) {
             let lanes = sums[..n_columns].iter_mut().zip(line);

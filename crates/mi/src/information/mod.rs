@@ -99,6 +99,24 @@ impl<'a> Informant<'a> {
         }
     }
 
+    /// The result of `asking`. A pass over the columns is made `meanwhile`, or first if they are few
+    /// or the counts are remote.
+    pub fn overlap<T: Send>(
+        &self,
+        asking: impl FnOnce() -> T + Send,
+        meanwhile: impl FnOnce() + Send,
+    ) -> T {
+        match self.source {
+            Source::Local(_) if self.outline.roles.len() >= MIN_COLUMNS_PER_TASK => {
+                rayon::join(asking, meanwhile).0
+            }
+            _ => {
+                meanwhile();
+                asking()
+            }
+        }
+    }
+
     pub fn ask(&self, query: &Query, monitor: &Monitor) -> Result<Answer> {
         let (reader, columns) = match self.source {
             Source::Local(packed) => {

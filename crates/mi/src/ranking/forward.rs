@@ -31,24 +31,23 @@ pub(super) fn search(
         if has_enough && candidates[best].tier >= Tier::Rejected {
             break;
         }
-        let unit = criterion.unit(n_terms);
-        steps.record(candidates, unit);
-        let pick = candidates.remove(best);
+        let (pick, unit) = (candidates[best], criterion.unit(n_terms));
         picks.push(Standing { score: pick.score * unit, ..pick });
         wanted[pick.column] = false;
         monitor.advance(1)?;
-        if picks.len() == n_picks {
+        let is_last = picks.len() == n_picks;
+        let adds_term = !is_last && criterion.varies(pick.column);
+        n_terms += usize::from(adds_term);
+        let must_ask = adds_term && wanted.contains(&true);
+        let asking = || must_ask.then(|| criterion.ask(pick.column, &wanted, monitor));
+        let found = criterion.informant.overlap(asking, || {
+            steps.record(candidates, unit);
+            candidates.remove(best);
+        });
+        if is_last {
             break;
         }
-        if !criterion.varies(pick.column) {
-            continue;
-        }
-
-        n_terms += 1;
-        if !wanted.contains(&true) {
-            continue;
-        }
-        let mut found = criterion.ask(pick.column, &wanted, monitor)?;
+        let Some(mut found) = found.transpose()? else { continue };
         let spots_copies = options.correction && !method.weighs_redundancy();
         criterion.informant.update(candidates, |candidate| {
             let (column, before) = (candidate.column, candidate.combined);
