@@ -286,10 +286,10 @@ fn reassign<S: Simd>(
                         simd,
                         n_clusters,
                         #[inline(always)]
-                        |cluster| {
+                        |cluster, i| {
                             let (slope, curvature) = &slopes[cluster];
-                            let rate = each!(i => step[i].mul_add(*curvature, slope[i]));
-                            each!(i => step[i].mul_add(rate[i], before[cluster][i]) + offsets[cluster])
+                            let rate = step[i].mul_add(*curvature, slope[i]);
+                            step[i].mul_add(rate, before[cluster][i]) + offsets[cluster]
                         },
                     )
                 } else {
@@ -298,7 +298,7 @@ fn reassign<S: Simd>(
                         simd,
                         n_clusters,
                         #[inline(always)]
-                        |cluster| each!(i => changed.distances[cluster][i] + offsets[cluster]),
+                        |cluster, i| changed.distances[cluster][i] + offsets[cluster],
                     )
                 };
                 if !least[0].max(least[1]).max(least[2].max(least[3])).is_finite().all_true() {

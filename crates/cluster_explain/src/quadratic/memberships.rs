@@ -13,20 +13,25 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Powers of two below this count as 0, well before slow subnormal numbers begin.
 const LEAST_POWER: f64 = -900.0;
 
-/// Each row's least cost, and the first cluster that has it.
+/// Each row's least cost, and the first cluster that has it. `cost_of(cluster, i)` gives vector `i`
+/// of a cluster's tile.
 #[inline(always)]
 pub(super) fn nearest<S: Simd>(
     simd: S,
     n_clusters: usize,
-    cost_of: impl Fn(usize) -> Tile<S>,
+    cost_of: impl Fn(usize, usize) -> f64x8<S>,
 ) -> (Tile<S>, [u32; TILE_ROWS]) {
     let (mut least, mut best) = (splat(simd, f64::INFINITY), [u64x8::splat(simd, 0); 4]);
-    for cluster in 0..n_clusters {
-        let (cost, cluster) = (cost_of(cluster), u64x8::splat(simd, cluster as u64));
-        for i in 0..4 {
-            let is_nearer = cost[i].simd_lt(least[i]);
-            best[i] = is_nearer.select(cluster, best[i]);
-            least[i] = is_nearer.select(cost[i], least[i]);
+    // As many of the four vectors go through the clusters together as the registers hold.
+    let together = S::f64s::LEN / 2;
+    for first in (0..4).step_by(together) {
+        for cluster in 0..n_clusters {
+            for i in first..first + together {
+                let cost = cost_of(cluster, i);
+                let is_nearer = cost.simd_lt(least[i]);
+                best[i] = is_nearer.select(u64x8::splat(simd, cluster as u64), best[i]);
+                least[i] = is_nearer.select(cost, least[i]);
+            }
         }
     }
     let mut labels = [0; TILE_ROWS];
