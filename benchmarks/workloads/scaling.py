@@ -8,8 +8,8 @@ import tabsight as ts
 from benchmarks import inputs
 from benchmarks.shapes import as_frame
 from benchmarks.workload import Peer, Workload
-from benchmarks.workloads.clusters import fitted
-from benchmarks.workloads.ranking import TALL, WIDE
+from benchmarks.workloads.clusters import idea, smart
+from benchmarks.workloads.ranking import TALL, WIDE, matrix
 
 Call = Callable[..., object]
 
@@ -27,14 +27,12 @@ def sirus() -> Call:
 LARGE: dict[str, Callable[[], Call]] = {
     "peng-tall": partial(peng, TALL),
     "peng-wide": partial(peng, WIDE),
-    "matrix": lambda: partial(
-        ts.mutual_information_matrix, inputs.classification(*TALL)[0], bins=10
-    ),
+    "matrix": matrix,
     "complexity": lambda: partial(ts.complexity, *inputs.classification(10_000, 20)),
     "sirus": sirus,
-    "smart-kmeans": lambda: partial(ts.smart, *fitted("kmeans")),
-    "smart-mixture": lambda: partial(ts.smart, *fitted("mixture")),
-    "idea": lambda: partial(ts.idea, *fitted("mixture"), "x0", soft=True),
+    "smart-kmeans": partial(smart, "kmeans"),
+    "smart-mixture": partial(smart, "mixture"),
+    "idea": idea,
 }
 LIBRARIES: dict[str, Callable[[Any], Any]] = {
     "pandas": lambda X: as_frame(X).to_pandas(),

@@ -11,10 +11,7 @@ from numpy.typing import NDArray
 
 from tabsight._table import values
 from tabsight._table.buffers import Block, Factor
-from tabsight._table.source import Source
-
-# Copying this many numbers is quicker than handing them over in several parts.
-_COPIED_CELLS = 1 << 14
+from tabsight._table.source import COPIED_CELLS, Source
 
 
 def as_array(data: Any) -> NDArray[Any]:
@@ -57,7 +54,7 @@ def array_blocks(array: NDArray[Any], columns: list[int]) -> Iterator[Block]:
     convert = values.number_block if array.dtype.kind in "iuf" else values.time_block
     if is_run(columns):
         yield convert(columns, array[:, columns[0] : columns[-1] + 1])
-    elif len(array) * len(columns) <= _COPIED_CELLS:
+    elif len(array) * len(columns) <= COPIED_CELLS:
         yield convert(columns, array[:, columns])
     else:
         # Runs of neighbouring columns are views, where a list of columns is a copy.

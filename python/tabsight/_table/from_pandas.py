@@ -14,9 +14,14 @@ from tabsight._table import values
 from tabsight._table.buffers import Block, Factor, Kind, Piece
 from tabsight._table.from_numpy import array_blocks, convert_vector, is_run
 from tabsight._table.from_polars import arrow_texts
-from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type, has_one_type
-
-_SMALL_CELLS = 1 << 14
+from tabsight._table.source import (
+    COPIED_CELLS,
+    FEW_COLUMNS,
+    TALL_ROWS,
+    Source,
+    group_by_type,
+    has_one_type,
+)
 
 
 class PandasSource(Source):
@@ -115,7 +120,7 @@ def _is_arrow_text(dtype: Any) -> bool:
 
 def _is_cheap_as_array(frame: pd.DataFrame) -> bool:
     """Whether a frame of one type is small, or lies in one array, which it then gives as a view."""
-    if math.prod(frame.shape) <= _SMALL_CELLS:
+    if math.prod(frame.shape) <= COPIED_CELLS:
         return True
     head = frame.iloc[:1]
     return np.may_share_memory(head.to_numpy(), head.to_numpy())

@@ -19,6 +19,8 @@ from tabsight._table.buffers import Backend, Block, Factor, Piece, Table, Texts
 TALL_ROWS = 4096
 # So it does for this many columns, in any table.
 FEW_COLUMNS = 2
+# Copying this many numbers is quicker than handing them over in several parts.
+COPIED_CELLS = 1 << 14
 
 
 class Source(ABC):

@@ -5,11 +5,9 @@ use std::hint::select_unpredictable;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result};
 
-use super::tree::{LEAF, Lanes};
+use super::tree::{LEAF, Lanes, TASK_LEAVES};
 use crate::order::ordered;
 
-/// Leaves searched for by one task.
-const TASK_LEAVES: usize = 128;
 const VALUES_PER_BUCKET: usize = 4;
 /// One value in this many, at each end, lies beyond the even buckets, so outliers do not widen them.
 const TAIL: usize = 256;

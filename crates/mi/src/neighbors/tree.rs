@@ -17,7 +17,7 @@ const FAR: f64 = 1e6;
 /// Where the spare lanes of the last leaf lie.
 const NOWHERE: f64 = 1e300;
 /// Leaves built, or searched for, by one task.
-const TASK_LEAVES: usize = 128;
+pub(super) const TASK_LEAVES: usize = 128;
 
 pub(super) type Lanes = [f64; LEAF];
 
