@@ -127,7 +127,8 @@ class ClusterPredictor:
         excluded = [header.labels[at] for at in header.positions(_options.names(exclude))]
         inputs = _inputs_of(model, header, labels if header.is_name(labels) else None)
         self._unexplained = [name for name in excluded if name in inputs]
-        self._read(X, labels, [n for n in excluded if n not in inputs], sample_rows, runtime)
+        dropped = [name for name in excluded if name not in inputs]
+        self._read(X, header, labels, dropped, sample_rows, runtime)
         self._keep_fitted_columns(model)
         self._assigner = function or self._stand_in(model)
         self.soft = self._settings.soft
@@ -291,13 +292,19 @@ class ClusterPredictor:
         return None
 
     def _read(
-        self, X: Any, labels: Any, exclude: list[Hashable], sample_rows: int, runtime: Runtime
+        self,
+        X: Any,
+        header: Source,
+        labels: Any,
+        exclude: list[Hashable],
+        sample_rows: int,
+        runtime: Runtime,
     ) -> None:
         """Set the table, the given labels, and each row's position in `X` unless all are kept."""
         sample_rows = _options.integer("sample_rows", sample_rows)
         self._rows: NDArray[np.int64] | None = None
         if is_lazy(X):
-            check_named(open_header(X), labels=labels)
+            check_named(header, labels=labels)
             seed = self._settings.seed
             sample = collect_sample(
                 X, labels, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime

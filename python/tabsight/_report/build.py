@@ -13,7 +13,7 @@ from tabsight._ranking import rank_features
 from tabsight._report.related import related_columns
 from tabsight._report.result import Report
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import SAMPLE_ROWS, CodesSource, Dataset, is_lazy, open_table
+from tabsight._table import SAMPLE_ROWS, CodesSource, Dataset, Source, is_lazy, open_table
 from tabsight._table.lazy import open_header
 
 if TYPE_CHECKING:
@@ -79,26 +79,32 @@ def report(
     check_task(task)
     sample_rows = _options.integer("sample_rows", sample_rows)
     running = {"random_state": _options.seed(random_state), "n_jobs": n_jobs, "progress": progress}
-    excluded = _options.names(exclude)
-    reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(X, clusters)]}
+    excluded, header = _options.names(exclude), open_header(X)
+    reading = {"categorical": categorical, "exclude": [*excluded, *_as_name(header, clusters)]}
 
     result = Report(title=None if title is None else str(title))
     if y is not None:
-        _analyse_target(result, X, y, task, reading | running, sample_rows)
+        _analyse_target(result, X, header, y, task, reading | running, sample_rows)
     elif clusters is None:
         result.related = related_columns(X, reading | {"sample_rows": sample_rows}, running)
     if clusters is not None:
-        reading["exclude"] = [*excluded, *_as_name(X, y)]
+        reading["exclude"] = [*excluded, *_as_name(header, y)]
         _analyse_clusters(result, X, clusters, reading, running, sample_rows)
     return result
 
 
 def _analyse_target(
-    result: Report, X: Any, y: Any, task: Task, options: dict[str, Any], sample_rows: int
+    result: Report,
+    X: Any,
+    header: Source,
+    y: Any,
+    task: Task,
+    options: dict[str, Any],
+    sample_rows: int,
 ) -> None:
     # A ranking has no `task`, and would bin classes that are numbered.
     target, ranking = y, dict(options)
-    if task == "classification" and _as_name(X, y):
+    if task == "classification" and header.is_name(y):
         ranking["categorical"] = [*_options.names(options["categorical"]), y]
     elif task == "classification":
         target = CodesSource(open_table(y, vector_name="y"))
@@ -183,8 +189,8 @@ def _attempt(result: Report, part: str, analyse: Callable[[], T]) -> T | None:
         return None
 
 
-def _as_name(X: Any, value: object) -> list[Hashable]:
-    return [value] if open_header(X).is_name(value) else []
+def _as_name(header: Source, value: object) -> list[Hashable]:
+    return [value] if header.is_name(value) else []
 
 
 def _is_model(value: object) -> bool:
