@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: build demo test test-oldest test-minimal lint format bench docs dist crates
+.PHONY: build demo test test-oldest test-minimal lint format bench quality docs dist crates
 
 build: .venv/.dev
 	$(BIN)/maturin develop --release
@@ -43,6 +43,9 @@ format: .venv/.dev
 bench: build .venv/.bench
 	$(BIN)/python -m benchmarks $(WORKLOADS)
 
+quality: build .venv/.bench
+	$(BIN)/python -m benchmarks.quality $(STUDIES)
+
 docs: build .venv/.docs
 	$(BIN)/mkdocs build --strict
 
@@ -53,7 +56,7 @@ dist: .venv/.release
 	$(BIN)/maturin build --release --locked --zig --compatibility manylinux2014 --out dist
 
 crates:
-	cargo package $(addprefix -p tabsight-,base mi complexity forest cluster-explain)
+	cargo package $(addprefix -p tabsight-,base additive mi complexity rules forest cluster-explain)
 
 .venv/.base:
 	$(PYTHON) -m venv .venv

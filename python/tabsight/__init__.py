@@ -27,6 +27,7 @@ from tabsight._complexity import (
     summarize,
 )
 from tabsight._core import __version__
+from tabsight._note import Note
 from tabsight._ranking import (
     Discretization,
     Ranking,
@@ -37,7 +38,7 @@ from tabsight._ranking import (
     mutual_information_matrix,
     rank_features,
 )
-from tabsight._runtime import TableWarning
+from tabsight._runtime import TableWarning, UnsuitableError
 
 if TYPE_CHECKING:
     from tabsight._ranking.selector import MutualInfoSelector
@@ -49,6 +50,12 @@ if TYPE_CHECKING:
 else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
+        "_table": ["Rate", "Survival"],
+        "_ranking": ["Pairs", "rank_pairs", "Effects"],
+        "_clusters": ["ClusterProfile", "profile_clusters"],
+        "_difficulty": ["Difficulty", "SuspectRows", "difficulty", "suspect_rows"],
+        "_rules.additive": ["RuleClassifier", "RuleRegressor"],
+        "_rules.validation": ["Validation"],
         "_ranking.selector": ["MutualInfoSelector"],
         "_report": ["RelatedColumns", "Report", "report"],
         "_rules.cross_validation": ["SirusCV", "sirus_cv"],
@@ -76,6 +83,7 @@ __all__ = [
     "Idea",
     "InstanceHardness",
     "MutualInfoSelector",
+    "Note",
     "Ranking",
     "RelatedColumns",
     "Report",
@@ -86,6 +94,7 @@ __all__ = [
     "SirusRegressor",
     "Smart",
     "TableWarning",
+    "UnsuitableError",
     "__version__",
     "cluster_confusion",
     "cluster_scores",

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tabsight import _options
+from tabsight._note import Note
 
 Columns: TypeAlias = Mapping[str, Sequence[Any] | np.ndarray[Any, Any]]
 
@@ -25,11 +26,11 @@ class Result(ABC):
 
     Attributes
     ----------
-    notes : list of str
+    notes : list of Note
         What was left out, sampled or filled in.
     """
 
-    notes: list[str]
+    notes: list[Note]
 
     @abstractmethod
     def _heading(self) -> str:

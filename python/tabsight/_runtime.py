@@ -26,6 +26,10 @@ class TableWarning(UserWarning):
     """Something in a table that may be a mistake, such as levels that differ only in case."""
 
 
+class UnsuitableError(ValueError):
+    """The table is sound, but this analysis does not suit it: it has too many classes, say."""
+
+
 class Runtime:
     """What the extension's long calls need: pass it to each as ``runtime``.
 

@@ -1,55 +1,106 @@
 //! Features, targets and weights that belong together, less the rows that cannot be used.
 
-use std::borrow::Cow;
-
 use crate::table::check_labels;
-use crate::{DenseValues, Error, Monitor, Result, Table, text};
+use crate::{DenseValues, Error, Groups, Monitor, Note, NoteKind, Result, Table, Task, text};
 
-/// The usable rows of a supervised problem: those with every target and a positive weight.
+/// What a call is given: features, targets and, optionally, a task, weights and groups.
+///
+/// ```
+/// use tabsight_base::{Column, Groups, Input, Monitor, Table};
+///
+/// let features = Table::new(vec![Column::numeric("dose", vec![1.0, 2.0, 3.0, 4.0])])?;
+/// let target = Table::new(vec![Column::numeric("pain", vec![7.5, f64::NAN, 4.0, 2.5])])?;
+/// let patients = Groups::new(["ann", "ann", "bo", "bo"]);
+/// let dataset = Input::new(&features, &target).groups(patients).read(&Monitor::default())?;
+/// assert_eq!(dataset.features.n_rows(), 3);
+/// # Ok::<(), tabsight_base::Error>(())
+/// ```
 #[derive(Clone, Debug)]
-pub struct Dataset<'t, 'a> {
-    /// The feature columns, not yet screened.
-    pub features: Cow<'t, Table<'a>>,
-    /// The target columns, without missing values, each of which varies.
-    pub targets: Cow<'t, Table<'a>>,
-    /// Positive, finite weights.
-    pub weights: Option<Vec<f64>>,
-    /// Each row's position in the input, unless all rows were kept.
-    pub rows: Option<Vec<usize>>,
-    /// What was left out.
-    pub notes: Vec<String>,
+#[non_exhaustive]
+pub struct Input<'a> {
+    /// The feature columns.
+    pub features: Table<'a>,
+    /// The target's columns; none for measures that take no target.
+    pub targets: Table<'a>,
+    /// How the targets are read.
+    pub task: Task,
+    /// A weight for each row.
+    pub weights: Option<&'a [f64]>,
+    /// The rows that belong together.
+    pub groups: Option<Groups>,
 }
 
-impl<'t, 'a> Dataset<'t, 'a> {
+impl<'a> Input<'a> {
+    /// Independent rows of equal weight, with the task [`Task::Auto`]. No numbers are copied.
+    pub fn new(features: &Table<'a>, targets: &Table<'a>) -> Self {
+        let (features, targets) = (features.clone(), targets.clone());
+        Self { features, targets, task: Task::Auto, weights: None, groups: None }
+    }
+
+    /// Says how the targets are read.
+    pub fn task(self, task: Task) -> Self {
+        Self { task, ..self }
+    }
+
+    /// Gives each row a weight.
+    pub fn weights(self, weights: impl Into<Option<&'a [f64]>>) -> Self {
+        Self { weights: weights.into(), ..self }
+    }
+
+    /// Says which rows belong together.
+    pub fn groups(self, groups: impl Into<Option<Groups>>) -> Self {
+        Self { groups: groups.into(), ..self }
+    }
+
     /// Checks that the parts fit, and leaves out rows with a missing target or a weight of 0.
     ///
-    /// `targets` may have no columns, for measures that take weights but no target.
-    pub fn new(
-        features: &'t Table<'a>,
-        targets: &'t Table<'a>,
-        weights: Option<&[f64]>,
-        monitor: &Monitor,
-    ) -> Result<Self> {
+    /// # Errors
+    ///
+    /// If the lengths differ, a weight is negative or not finite, no row is left, or the target
+    /// is constant or does not suit the task.
+    pub fn read(self, monitor: &Monitor) -> Result<Dataset<'a>> {
+        let Self { features, targets, task, weights, groups } = self;
         features.check_not_empty()?;
-        let (rows, left_out) = Self::usable_rows(features.n_rows(), targets, weights)?;
+        let n_rows = features.n_rows();
+        let (rows, left_out) = Dataset::usable_rows(n_rows, &targets, weights)?;
         if let Some(weights) = weights {
-            Self::check_weights(weights, features.n_rows())?;
+            Dataset::check_weights(weights, n_rows)?;
         }
-        let notes = Self::left_out_notes(targets.columns().iter().map(|y| y.name()), &left_out);
-        let mut dataset = Self {
-            features: Cow::Borrowed(features),
-            targets: Cow::Borrowed(targets),
-            weights: weights.map(<[f64]>::to_vec),
-            rows: None,
-            notes,
-        };
+        if let Some(groups) = &groups {
+            check_length("groups", groups.codes().len(), n_rows)?;
+        }
+        let notes = Dataset::left_out_notes(targets.columns().iter().map(|y| y.name()), &left_out);
+        let weights = weights.map(<[f64]>::to_vec);
+        let mut dataset = Dataset { features, targets, task, weights, groups, rows: None, notes };
         if let Some(rows) = rows {
             dataset.keep_rows(&rows);
         }
         dataset.check_targets(monitor)?;
         Ok(dataset)
     }
+}
 
+/// The usable rows of an [`Input`]: those with every target and a positive weight.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dataset<'a> {
+    /// The feature columns, not yet screened.
+    pub features: Table<'a>,
+    /// The target's columns, without missing values.
+    pub targets: Table<'a>,
+    /// How [`target`](Self::target) reads them.
+    pub task: Task,
+    /// Positive, finite weights.
+    pub weights: Option<Vec<f64>>,
+    /// The rows that belong together.
+    pub groups: Option<Groups>,
+    /// Each row's position in the input, unless all rows were kept.
+    pub rows: Option<Vec<usize>>,
+    /// What was left out.
+    pub notes: Vec<Note>,
+}
+
+impl Dataset<'_> {
     /// The rows with every target and a positive weight, unless all have them; and how many were
     /// left out for each target, then for their weight. It suits one piece of a table too.
     pub fn usable_rows(
@@ -79,10 +130,15 @@ impl<'t, 'a> Dataset<'t, 'a> {
     pub fn left_out_notes<'n>(
         target_names: impl Iterator<Item = &'n str>,
         left_out: &[usize],
-    ) -> Vec<String> {
+    ) -> Vec<Note> {
         let reasons = target_names.map(|name| format!("where {name:?} is missing"));
         let causes = reasons.chain(["of weight 0".to_owned()]).zip(left_out);
-        let note = |(reason, &count)| format!("Left out {} {reason}.", text::count(count, "row"));
+        let note = |(reason, &count)| {
+            Note::new(
+                NoteKind::RowsLeftOut,
+                format!("Left out {} {reason}.", text::count(count, "row")),
+            )
+        };
         causes.filter(|(_, count)| **count > 0).map(note).collect()
     }
 
@@ -97,11 +153,12 @@ impl<'t, 'a> Dataset<'t, 'a> {
 
     /// Keeps only the rows now at `rows`. Panics on a row out of range.
     pub fn keep_rows(&mut self, rows: &[usize]) {
-        self.features = Cow::Owned(self.features.take_rows(rows));
+        self.features = self.features.take_rows(rows);
         if self.targets.n_columns() > 0 {
-            self.targets = Cow::Owned(self.targets.take_rows(rows));
+            self.targets = self.targets.take_rows(rows);
         }
         self.weights = self.weights.take().map(|all| rows.iter().map(|&row| all[row]).collect());
+        self.groups = self.groups.as_ref().map(|groups| groups.take(rows));
         self.rows = Some(rows.iter().map(|&row| self.input_row(row)).collect());
     }
 
@@ -113,6 +170,9 @@ impl<'t, 'a> Dataset<'t, 'a> {
     fn check_targets(&mut self, monitor: &Monitor) -> Result<()> {
         if self.features.n_rows() == 0 {
             return Err(Error::data("no rows are left: the target is missing in all of them"));
+        }
+        if matches!(self.task, Task::Rate | Task::Survival) {
+            return self.target().map(drop);
         }
         self.targets.map_columns(monitor, |target| {
             let value = match target.values {

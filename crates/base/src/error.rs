@@ -41,6 +41,10 @@ pub enum Error {
     /// The table, target or weights cannot be used as a whole.
     #[error("{0}")]
     Data(String),
+    /// The table is sound, but this analysis has no meaning for it: it has too few rows, say, or
+    /// another kind of target.
+    #[error("{0}")]
+    Unsuitable(String),
     /// The call exceeds a documented limit.
     #[error("{what} is {value}, above the limit of {limit}; {remedy}")]
     Limit {
@@ -78,6 +82,11 @@ impl Error {
     /// An [`Error::Data`].
     pub fn data(message: impl Into<String>) -> Self {
         Self::Data(message.into())
+    }
+
+    /// An [`Error::Unsuitable`].
+    pub fn unsuitable(message: impl Into<String>) -> Self {
+        Self::Unsuitable(message.into())
     }
 
     /// An [`Error::UnknownColumn`] that suggests the nearest of the `known` names.

@@ -3,8 +3,10 @@
 mod dataset;
 pub mod distance;
 mod error;
+mod groups;
 pub mod memory;
 mod monitor;
+mod note;
 pub mod quantile;
 pub mod random;
 pub mod simd;
@@ -13,11 +15,10 @@ pub mod tails;
 mod target;
 pub mod text;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, Input};
 pub use error::{Error, Result, parse_choice};
+pub use groups::Groups;
 pub use monitor::{Monitor, Stage};
-pub use table::{
-    Categories, Column, Contents, Dense, DenseValues, Kind, Level, MISSING, NumberRange, Numbers,
-    Screened, Table,
-};
+pub use note::{Note, NoteKind};
+pub use table::*;
 pub use target::{Target, Task};

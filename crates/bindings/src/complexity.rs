@@ -10,6 +10,7 @@ use tabsight_complexity::{
 };
 
 use crate::error::OrRaise;
+use crate::note::notes_out;
 use crate::run::Runtime;
 use crate::table::{PyLevel, TableArg};
 
@@ -75,7 +76,7 @@ fn complexity<'py>(
     out.set_item("classes", classes.collect::<Vec<_>>())?;
     out.set_item("measures", measures.collect::<PyResult<Vec<_>>>()?)?;
     out.set_item("by_class", by_class.collect::<Vec<_>>())?;
-    out.set_item("notes", result.notes)?;
+    out.set_item("notes", notes_out(&result.notes))?;
     Ok(out)
 }
 
@@ -151,7 +152,7 @@ fn instance_hardness<'py>(
     out.set_item("rows", positions(py, result.rows))?;
     out.set_item("scores", scores)?;
     out.set_item("classes", classes)?;
-    out.set_item("notes", result.notes)?;
+    out.set_item("notes", notes_out(&result.notes))?;
     Ok(out)
 }
 

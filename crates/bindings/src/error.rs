@@ -4,6 +4,8 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use tabsight_base::Error;
 
+pyo3::import_exception!(tabsight._runtime, UnsuitableError);
+
 /// Turns a crate's error into the exception that Python users see.
 pub trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
@@ -18,6 +20,9 @@ impl<T> OrRaise<T> for tabsight_base::Result<T> {
                 Ok(raised) => *raised,
                 Err(other) => PyRuntimeError::new_err(other.to_string()),
             },
+            unsuited @ (Error::Unsuitable(_) | Error::Limit { .. }) => {
+                UnsuitableError::new_err(unsuited.to_string())
+            }
             other => PyValueError::new_err(other.to_string()),
         })
     }

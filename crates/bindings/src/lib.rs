@@ -2,9 +2,11 @@
 
 mod cluster_explain;
 mod complexity;
+mod dataset;
 mod error;
 mod forest;
 mod mi;
+mod note;
 mod run;
 mod table;
 mod text;

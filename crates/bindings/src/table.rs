@@ -12,6 +12,7 @@ use tabsight_base::{
 };
 
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::text::TextFrame;
 
@@ -177,13 +178,13 @@ fn unknown_column(name: &str, known: Vec<String>) -> String {
 
 /// The positions of the columns that pass screening, and the notes on the others.
 #[pyfunction]
-fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Vec<String>)> {
+fn screen(table: TableArg<'_>, runtime: Runtime<'_>) -> PyResult<(Vec<usize>, Vec<PyNote>)> {
     let table = table.view()?;
     runtime.run(|monitor| {
         let mut notes = Vec::new();
         let screened =
             table.build(monitor)?.screen(monitor, &mut notes, |column| Ok(column.index))?;
-        Ok((screened.into_iter().filter_map(|column| column.usable()).collect(), notes))
+        Ok((screened.into_iter().filter_map(|column| column.usable()).collect(), notes_out(&notes)))
     })
 }
 

@@ -30,5 +30,8 @@ pub use scaling::Scaling;
 pub use score::{Average, Metric, Scores, cluster_confusion, cluster_scores};
 pub use smart::{MAX_REPEATS, Smart, SmartOptions, SmartTally, Spread, smart};
 pub use stand_in::{Distance, Fidelity, MAX_REFERENCES, StandIn, StandInOptions};
-pub use tabsight_base::{Categories, Column, Error, Kind, Level, Monitor, Result, Table};
+pub use tabsight_base::{
+    Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
+    Result, Table,
+};
 pub use tabsight_forest::{Condition, Test};

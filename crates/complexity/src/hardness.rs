@@ -1,6 +1,6 @@
 //! Instance hardness: the neighborhood measures, row by row.
 
-use tabsight_base::{Column, Error, Level, Monitor, Result, Table, Task};
+use tabsight_base::{Column, Error, Level, Monitor, Note, NoteKind, Result, Table, Task};
 
 use crate::encoded::gather;
 use crate::geometry::{Cloud, SHORTLIST_LENGTH, spanning_tree};
@@ -39,7 +39,7 @@ pub struct Hardness {
     /// Their scores.
     pub scores: RowHardness,
     /// What was left out, sampled or filled in.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// A value of each kind for each of [`Hardness::rows`]. Higher is harder, local sets aside.
@@ -99,7 +99,10 @@ pub fn instance_hardness(
             let rows = problem.sample(size, "hardness", &mut notes);
             let k = options.n_neighbors.min(rows.len() - 1);
             if k < options.n_neighbors {
-                notes.push(format!("kdn looks at {k} neighbours, since there are no more rows."));
+                notes.push(Note::new(
+                    NoteKind::Method,
+                    format!("kdn looks at {k} neighbours, since there are no more rows."),
+                ));
             }
             let remedy = "lower n_neighbors or max_rows";
             Error::check_limit("rows × n_neighbors", rows.len() * k, MAX_LINKS, remedy)?;

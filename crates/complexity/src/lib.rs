@@ -25,7 +25,10 @@ pub use options::{
 };
 pub use result::{ByClass, Complexity, Labels, Measured};
 pub use summary::{Histogram, MAX_BINS, Summary};
-pub use tabsight_base::{Categories, Column, Error, Level, Monitor, Result, Table, Task};
+pub use tabsight_base::{
+    Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result,
+    Table, Task,
+};
 
 use problem::{Outcome, Problem};
 

@@ -2,7 +2,8 @@
 
 use tabsight_base::random::{self, Stream};
 use tabsight_base::{
-    Categories, Column, Dataset, Level, Monitor, NumberRange, Result, Table, Target, Task, text,
+    Categories, Column, Dataset, Error, Input, Level, Monitor, Note, NoteKind, NumberRange, Result,
+    Table, Target, Task, text,
 };
 
 use crate::screening::{UsableColumns, drop_lone_rows};
@@ -27,7 +28,7 @@ pub(crate) struct Problem<'a> {
     pub columns: UsableColumns,
     input_rows: Option<Vec<usize>>,
     seed: u64,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 pub(crate) enum Outcome {
@@ -55,14 +56,19 @@ impl<'a> Problem<'a> {
         monitor: &Monitor,
     ) -> Result<Self> {
         let targets = Table::new(vec![target.clone()])?;
-        let mut dataset = Dataset::new(features, &targets, None, monitor)?;
-        let outcome = match dataset.target(task)? {
+        let mut dataset = Input::new(features, &targets).task(task).read(monitor)?;
+        let outcome = match dataset.target()? {
             Target::Classes(labels) => {
                 Outcome::Classes(Classes::new(&drop_lone_rows(&mut dataset, labels)?))
             }
             Target::Values(values) => {
                 let NumberRange { min, max, .. } = NumberRange::of(&values);
                 Outcome::Values(values.iter().map(|value| (value - min) / (max - min)).collect())
+            }
+            Target::Rate { .. } | Target::Survival { .. } => {
+                return Err(Error::unsuitable(
+                    "the complexity measures need classes or a quantity",
+                ));
             }
         };
         let Dataset { features, rows, mut notes, .. } = dataset;
@@ -91,7 +97,7 @@ impl<'a> Problem<'a> {
     }
 
     /// All rows, ascending, or a sample of `size` with a note that `users` got only that.
-    pub fn sample(&self, size: usize, users: &str, notes: &mut Vec<String>) -> Vec<usize> {
+    pub fn sample(&self, size: usize, users: &str, notes: &mut Vec<Note>) -> Vec<usize> {
         let n_rows = self.n_rows();
         let (strata, size, manner) = match &self.outcome {
             Outcome::Classes(classes) => {
@@ -105,11 +111,11 @@ impl<'a> Problem<'a> {
         }
         let rng = &mut self.stream(Purpose::Sample, 0);
         let rows = random::stratified_sample(strata, size, MIN_CLASS_ROWS, rng);
-        notes.push(format!(
+        notes.push(Note::new(NoteKind::Sampled, format!(
             "Computed {users} on a sample of {} of the {}{manner}; max_rows=None uses them all.",
             text::grouped(rows.len()),
             text::count(n_rows, "row"),
-        ));
+        )));
         rows
     }
 }

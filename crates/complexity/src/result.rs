@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tabsight_base::{Level, Task, text};
+use tabsight_base::{Level, Note, Task, text};
 
 use crate::measure::{Measure, Selection};
 use crate::problem::{Outcome, Problem};
@@ -24,7 +24,7 @@ pub struct Complexity {
     /// N1, N2 and N3 within each class, as far as they were computed.
     pub by_class: Vec<ByClass>,
     /// What was left out, sampled or filled in.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// All values of one measure.
@@ -97,7 +97,7 @@ impl fmt::Display for Complexity {
 pub(crate) struct Findings {
     pub measures: Vec<Measured>,
     pub by_class: Vec<ByClass>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl Findings {

@@ -1,8 +1,8 @@
 //! Which rows and columns the measures can use, with notes on the others.
 
 use tabsight_base::{
-    Categories, Dataset, DenseValues, Error, Monitor, NumberRange, Result, Screened, Table,
-    quantile, text,
+    Categories, Dataset, DenseValues, Error, Monitor, Note, NoteKind, NumberRange, Result,
+    Screened, Table, quantile, text,
 };
 
 /// Distances resolve 4e-12 of a range. A column whose quartiles lie within this share is a blur.
@@ -11,10 +11,7 @@ const BLUR: f64 = 1e-9;
 const BLUR_SAMPLE: usize = 256;
 
 /// Leaves out the classes of one row, which has no neighbour of its own class and no spread.
-pub(crate) fn drop_lone_rows(
-    dataset: &mut Dataset<'_, '_>,
-    labels: Categories,
-) -> Result<Categories> {
+pub(crate) fn drop_lone_rows(dataset: &mut Dataset<'_>, labels: Categories) -> Result<Categories> {
     let classes = labels.levels().iter().zip(labels.counts());
     let lone: Vec<String> =
         classes.filter(|&(_, &count)| count == 1).map(|(level, _)| level.to_string()).collect();
@@ -32,7 +29,10 @@ pub(crate) fn drop_lone_rows(
     let rows: Vec<usize> = (0..labels.codes().len()).filter(has_company).collect();
     dataset.keep_rows(&rows);
     let classes = text::count(lone.len(), "class");
-    dataset.notes.push(format!("Left out {classes} with only one row: {}.", text::list(&lone)));
+    dataset.notes.push(Note::new(
+        NoteKind::RareClass,
+        format!("Left out {classes} with only one row: {}.", text::list(&lone)),
+    ));
     Ok(labels.take(&rows))
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct UsableColumns {
 }
 
 impl UsableColumns {
-    pub fn of(features: &Table<'_>, notes: &mut Vec<String>, monitor: &Monitor) -> Result<Self> {
+    pub fn of(features: &Table<'_>, notes: &mut Vec<Note>, monitor: &Monitor) -> Result<Self> {
         // One number and gaps is constant once the gaps are filled; one level and gaps is two levels.
         let screened = features.screen(monitor, notes, |dense| {
             let has_gaps = dense.n_missing() > 0;
@@ -71,20 +71,32 @@ impl UsableColumns {
             }
         }
         if !constant.is_empty() {
-            notes.push(format!("Left out {} as constant or empty.", text::list(&constant)));
+            notes.push(
+                Note::new(
+                    NoteKind::Constant,
+                    format!("Left out {} as constant or empty.", text::list(&constant)),
+                )
+                .about(&constant),
+            );
         }
         if positions.is_empty() {
             return Err(Error::data(format!("no feature column is left. {}", notes.join(" "))));
         }
         if !gappy.is_empty() {
-            notes.push(format!(
+            notes.push(Note::new(NoteKind::Missing, format!(
                 "In distances, a missing value in {} counts as its column's typical difference; \
                  other complexity measures take the median, or a level of its own.",
                 text::list(&gappy)
-            ));
+            )).about(&gappy));
         }
         if !blurred.is_empty() {
-            notes.push(format!("By Gower's definition, {}.", blur_message(&blurred)));
+            notes.push(
+                Note::new(
+                    NoteKind::WildValue,
+                    format!("By Gower's definition, {}.", blur_message(&blurred)),
+                )
+                .about(&blurred),
+            );
         }
         Ok(Self { positions, blurred })
     }

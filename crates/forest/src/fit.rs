@@ -1,14 +1,15 @@
 //! Fitting a model: the stages in order.
 
-use tabsight_base::{Error, Monitor, Result, Table, text};
+use tabsight_base::{Monitor, Note, NoteKind, Result, Table, text};
 
 use crate::bins::Scale;
-use crate::membership::Membership;
 use crate::problem::Problem;
 use crate::selection::{Selected, select};
 use crate::trees::Forest;
 use crate::weights::{Weighted, weigh};
 use crate::{Aggregation, Condition, Feature, Model, Options, Rule, Size};
+use tabsight_rules::Parts;
+use tabsight_rules::membership::Membership;
 
 const AUTO_RULES: usize = 10;
 const AUTO_RULES_PER_CLASS: usize = 3;
@@ -48,11 +49,17 @@ impl Problem<'_, '_> {
 
         let mut notes = dataset.notes.clone();
         if selected.is_empty() {
-            notes.push("No rule was found, so the model predicts the mean.".to_owned());
+            notes.push(Note::new(
+                NoteKind::Chance,
+                "No rule was found, so the model predicts the mean.",
+            ));
         } else if !paths.is_settled {
-            notes.push(format!(
-                "The rules were still changing at the limit of {}; `n_trees` can ask for more.",
-                text::count(paths.n_trees, "tree")
+            notes.push(Note::new(
+                NoteKind::Incomplete,
+                format!(
+                    "The rules were still changing at the limit of {}; `n_trees` can ask for more.",
+                    text::count(paths.n_trees, "tree")
+                ),
             ));
         }
         let (center, scale) = outcome.units();
@@ -69,7 +76,7 @@ impl Problem<'_, '_> {
             support: outputs.support,
             weight,
         });
-        let model = Model {
+        Model::new(Parts {
             target: dataset.targets.name(0).to_owned(),
             classes: self.classes.clone(),
             aggregation: if outcome.is_regression() {
@@ -86,12 +93,7 @@ impl Problem<'_, '_> {
             penalty: combination.penalty,
             n_trees: paths.n_trees,
             notes,
-            metadata: Default::default(),
-        };
-        match model.has_finite_scores() {
-            true => Ok(model),
-            false => Err(Error::column(&model.target, "is too large to add up; rescale it")),
-        }
+        })
     }
 
     /// Applies the `selected` rules to all rows, and fits their weights on `rows`.

@@ -1,9 +1,9 @@
 //! The options of a fit, and their checks.
 
-use serde::{Deserialize, Serialize};
-use tabsight_base::{Error, Level, Result, Task};
+use tabsight_base::{Error, Result, Task};
 
 use crate::limits::{MAX_BINS, MAX_DEPTH, MAX_NODES, MAX_RULES, MAX_TREES};
+use crate::{Aggregation, ClassWeight};
 
 /// How many rules a model gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -15,42 +15,6 @@ pub enum Size {
     Rules(usize),
     /// Those that occur in more than this share of the trees (p0), up to `max_rules`.
     Frequency(f64),
-}
-
-/// How a classifier combines its rules' outputs.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Aggregation {
-    /// A logistic or softmax model with a non-negative weight per rule. It gives probabilities.
-    #[default]
-    Weighted,
-    /// The paper's plain mean. It ranks rows well, but stays close to the overall class shares.
-    Average,
-}
-
-/// Weights by class, which multiply the rows' own.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum ClassWeight {
-    /// Every row counts alike.
-    #[default]
-    Uniform,
-    /// Every class gets the same total weight.
-    Balanced,
-    /// The weight of each listed class; the others get 1.
-    Given(Vec<(Level, f64)>),
 }
 
 /// The options of [`fit`](crate::fit) and [`cross_validate`](crate::cross_validate).

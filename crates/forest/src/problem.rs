@@ -1,18 +1,19 @@
 //! A fit's input: checked, with its outcome read and its columns binned.
 
 use tabsight_base::{
-    Column, Dataset, Error, Level, Monitor, Result, Screened, Table, Target, text,
+    Column, Dataset, Error, Input, Level, Monitor, Note, NoteKind, Result, Screened, Table, Target,
+    text,
 };
 
 use crate::bins::{Binned, Scale};
 use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
-use crate::membership::infinity_in;
-use crate::outcome::{Labels, Outcome, take};
 use crate::{ClassWeight, Options};
+use tabsight_rules::membership::infinity_in;
+use tabsight_rules::outcome::{Labels, Outcome, take};
 
 /// What a fit, or all fits of a cross-validation, start from.
 pub(crate) struct Problem<'t, 'a> {
-    pub dataset: Dataset<'t, 'a>,
+    pub dataset: Dataset<'a>,
     pub outcome: Outcome,
     /// Empty for regression.
     pub classes: Vec<Level>,
@@ -27,14 +28,15 @@ impl<'t, 'a> Problem<'t, 'a> {
     pub fn new(
         features: &'t Table<'a>,
         target: &'t Table<'a>,
-        weights: Option<&[f64]>,
+        weights: Option<&'a [f64]>,
         options: &'t Options,
         monitor: &Monitor,
     ) -> Result<Self> {
         options.check()?;
         let n_columns = features.n_columns();
         Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
-        let mut dataset = Dataset::new(features, target, weights, monitor)?;
+        let mut dataset =
+            Input::new(features, target).task(options.task).weights(weights).read(monitor)?;
         options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
         if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
             return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
@@ -64,9 +66,12 @@ fn refuse_infinite_levels(column: &Column<'_>) -> Result<()> {
 }
 
 /// The outcome and its classes. Takes the rows of classes with weight 0 out of `dataset`.
-fn read_outcome(dataset: &mut Dataset<'_, '_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
-    let classes = match dataset.target(options.task)? {
+fn read_outcome(dataset: &mut Dataset<'_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
+    let classes = match dataset.target()? {
         Target::Classes(classes) => classes,
+        Target::Rate { .. } | Target::Survival { .. } => {
+            return Err(Error::unsuitable("SIRUS needs classes or a quantity"));
+        }
         Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
             return Err(Error::data("class_weight applies to classification, not to regression"));
         }
@@ -92,14 +97,17 @@ fn read_outcome(dataset: &mut Dataset<'_, '_>, options: &Options) -> Result<(Out
             return Err(Error::data("class_weight leaves fewer than two classes with any weight"));
         }
         let left_out = text::count(weights.len() - rows.len(), "row");
-        dataset.notes.push(format!("Left out {left_out} of class weight 0."));
+        dataset.notes.push(Note::new(
+            NoteKind::RowsLeftOut,
+            format!("Left out {left_out} of class weight 0."),
+        ));
         dataset.keep_rows(&rows);
     }
     let labels = Labels::Classes { codes, n_classes };
     Ok((Outcome::new(labels, dataset.weights.take()), classes.levels().to_vec()))
 }
 
-fn binning_notes(columns: &[Binned], options: &Options) -> Vec<String> {
+fn binning_notes(columns: &[Binned], options: &Options) -> Vec<Note> {
     let (mut noise, mut notes) = (Vec::new(), Vec::new());
     for column in columns {
         let given = options.cuts.iter().find(|(name, _)| *name == column.name);
@@ -108,20 +116,20 @@ fn binning_notes(columns: &[Binned], options: &Options) -> Vec<String> {
                 noise.push(&column.name);
             }
             (Scale::Numeric(cuts), Some((name, given))) if cuts.len() < given.len() => {
-                notes.push(format!(
+                notes.push(Note::new(NoteKind::Method, format!(
                     "Left out {} of {name:?} that split no rows, or the same rows as another.",
                     text::count(given.len() - cuts.len(), "cut")
-                ));
+                )).about(&[name]));
             }
             _ => {}
         }
     }
     if !noise.is_empty() {
-        notes.push(format!(
+        notes.push(Note::new(NoteKind::Chance, format!(
             "The levels of {} are in no rule: they are many, and differ in the target no more than \
              by chance. A `discrete_limit` of at least their number turns this test off.",
             text::list(&noise)
-        ));
+        )).about(&noise));
     }
     notes
 }

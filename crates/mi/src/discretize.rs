@@ -1,7 +1,7 @@
 //! A table as codes, and the entropy and mutual information of their joint value.
 
 use serde::{Deserialize, Serialize};
-use tabsight_base::{Dataset, Dense, DenseValues, Error, Monitor, Result, Screened, Table};
+use tabsight_base::{Dense, DenseValues, Error, Input, Monitor, Note, Result, Screened, Table};
 
 use crate::Codes;
 use crate::binning::{Binning, Bins, Scale};
@@ -26,7 +26,7 @@ pub struct Discretized {
     /// The columns, less the identifiers.
     pub columns: Vec<BinnedColumn>,
     /// What was left out.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub(crate) units: Option<Vec<u64>>,
     pub(crate) summary: WeightSummary,
 }
@@ -42,7 +42,7 @@ pub fn discretize(
 ) -> Result<Discretized> {
     bins.check()?;
     let no_targets = Table::new(Vec::new())?;
-    let mut dataset = Dataset::new(table, &no_targets, weights, monitor)?;
+    let mut dataset = Input::new(table, &no_targets).weights(weights).read(monitor)?;
     let (summary, units) = weights::in_units(dataset.weights.as_deref(), dataset.features.n_rows());
     let apply = |dense: Dense<'_>| Binning::apply(dense, bins, false, units.as_deref(), monitor);
     let screened = dataset.features.screen(monitor, &mut dataset.notes, apply)?;

@@ -29,4 +29,7 @@ pub use ranking::{
     Direction, LEAK_SHARE, MAX_BACKWARD_COLUMNS, MAX_SCORE_CELLS, Method, RankOptions,
     RankedFeature, Ranking, Scheme, Size, rank_features,
 };
-pub use tabsight_base::{Categories, Column, Error, Kind, Level, Monitor, Result, Table};
+pub use tabsight_base::{
+    Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
+    Result, Table,
+};

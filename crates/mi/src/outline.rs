@@ -1,7 +1,7 @@
 //! What a search must know about a table besides its counts.
 
 use serde::{Deserialize, Serialize};
-use tabsight_base::{Dataset, Error, Monitor, Result, Screened, Table};
+use tabsight_base::{Dataset, Error, Input, Monitor, Note, Result, Screened, Table};
 
 use crate::Codes;
 use crate::binning::{Binning, Bins, Scale};
@@ -14,7 +14,7 @@ pub struct Outline {
     pub(crate) names: Vec<String>,
     pub(crate) roles: Vec<Role>,
     pub(crate) weights: WeightSummary,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Outline {
         monitor: &Monitor,
     ) -> Result<(Self, Packed)> {
         let Dataset { features, targets, weights, mut notes, .. } =
-            Dataset::new(features, targets, weights, monitor)?;
+            Input::new(features, targets).weights(weights).read(monitor)?;
         let (summary, units) = weights::in_units(weights.as_deref(), features.n_rows());
         let units = units.as_deref();
         let parts = targets
@@ -76,7 +76,7 @@ impl Outline {
     }
 
     /// What was left out or sampled.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Note] {
         &self.notes
     }
 
@@ -88,6 +88,6 @@ impl Outline {
     }
 }
 
-pub(crate) fn no_columns_left(notes: &[String]) -> Error {
+pub(crate) fn no_columns_left(notes: &[Note]) -> Error {
     Error::data(format!("no feature columns are left. {}", notes.join(" ")))
 }

@@ -15,6 +15,7 @@ from tabsight._clusters import models
 from tabsight._clusters.batches import Batched, checked_answer
 from tabsight._clusters.labels import Codebook, Codes
 from tabsight._clusters.libraries import Data
+from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table import Table, open_table, read_table
 
@@ -41,7 +42,7 @@ class Bound:
     codebook: Codebook
     codes: Codes
     predict: Callable[[Data], NDArray[Any]]
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 class Assigner(ABC):

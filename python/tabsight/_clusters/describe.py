@@ -10,6 +10,7 @@ import numpy as np
 
 from tabsight import _core, _options, _plotting
 from tabsight._clusters.labels import checked_noise
+from tabsight._note import Note
 from tabsight._result import Columns, Result
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, Backend, Level, make_frame, read_dataset
@@ -28,11 +29,11 @@ class ClusterRules(Result):
     ----------
     sizes : dict
         The number of rows in each cluster.
-    notes : list of str
+    notes : list of Note
     """
 
     sizes: dict[Level, int]
-    notes: list[str]
+    notes: list[Note]
     _rules: list[tuple[Level, str, float, float, float]]
     _backend: Backend
 

@@ -18,6 +18,7 @@ from tabsight._clusters.grids import Axis, make_axis
 from tabsight._clusters.labels import Codebook
 from tabsight._clusters.libraries import Library
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
+from tabsight._note import Note
 from tabsight._result import Columns, Result
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import level_order
@@ -67,14 +68,14 @@ class Idea(Result):
         Whether the curves are mean memberships, or shares of rows.
     fidelity : float
         The share of the given labels that the explained assignment reproduces.
-    notes : list of str
+    notes : list of Note
     """
 
     features: list[Hashable]
     kind: str
     soft: bool
     fidelity: float
-    notes: list[str]
+    notes: list[Note]
     _axes: list[Axis]
     _curves: Curves
     _library: Library

@@ -16,6 +16,7 @@ from tabsight._clusters.assigners import Assigner, Bound, Function, GivenCentres
 from tabsight._clusters.labels import Assignment, Codebook, Codes, checked_noise, encode_given
 from tabsight._clusters.libraries import Data
 from tabsight._clusters.stand_in import Neighbours, Space, space_of
+from tabsight._note import Note
 from tabsight._result import counted, note_lines
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import (
@@ -77,7 +78,7 @@ class ClusterPredictor:
         The share of `labels` that `assigned` reproduces.
     soft : bool
         Whether the model gives memberships.
-    notes : list of str
+    notes : list of Note
         What was left out or sampled. Every result repeats them.
 
     Examples
@@ -119,7 +120,7 @@ class ClusterPredictor:
             seed=_options.seed(random_state),
             n_jobs=n_jobs,
         )
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         function = self._function_of(model, predict)
         if labels is None and (function is None or predict is not None):
             labels = self._labels_of(model, X, required=function is None)

@@ -15,6 +15,7 @@ from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.labels import Assignment, Codebook
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._clusters.scores import AVERAGES
+from tabsight._note import Note
 from tabsight._result import Columns, Result, counted
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import Backend, Source, make_frame
@@ -38,7 +39,7 @@ class Smart(Result):
     n_repeats : int
     fidelity : float
         The share of the given labels that the explained assignment reproduces.
-    notes : list of str
+    notes : list of Note
     """
 
     features: list[Hashable]
@@ -47,7 +48,7 @@ class Smart(Result):
     average: str | None
     n_repeats: int
     fidelity: float
-    notes: list[str]
+    notes: list[Note]
     # The median, 5% and 95% points per feature, and per feature and cluster.
     _overall: NDArray[np.float64]
     _per_cluster: NDArray[np.float64]

@@ -15,6 +15,7 @@ from tabsight._clusters.assigners import Assigner, Bound, Settings
 from tabsight._clusters.batches import Batched
 from tabsight._clusters.labels import Assignment, Codebook, Codes
 from tabsight._clusters.libraries import Data, Library
+from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table import Table, read_table
 
@@ -31,7 +32,7 @@ class Space:
     scalers: list[models.Scaler] = field(default_factory=list)
 
 
-def space_of(model: Any, data: Data, notes: list[str]) -> Space:
+def space_of(model: Any, data: Data, notes: list[Note]) -> Space:
     """Return the space that `model` clustered in, or else Gower's, with a note."""
     if isinstance(model, Space):
         return model

@@ -31,7 +31,7 @@ class InstanceHardness(Result):
     ----------
     task : str
         "classification" or "regression".
-    notes : list of str
+    notes : list of Note
         What was left out, sampled or filled in.
     """
 

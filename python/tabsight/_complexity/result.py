@@ -52,7 +52,7 @@ class Complexity(Result):
         The classes, ascending; empty for regression.
     n_rows, n_columns : int
         How many rows and feature columns could be used.
-    notes : list of str
+    notes : list of Note
         What was left out, sampled or filled in.
     """
 

@@ -99,7 +99,7 @@ class Discretization(Result):
         For each numeric column, its minimum, inner edges and maximum; times are in seconds.
     levels : dict of name to list
         For each categorical column, its levels in the order of their codes.
-    notes : list of str
+    notes : list of Note
         What was left out.
     """
 

@@ -35,7 +35,7 @@ class Ranking(Result):
         The entropy of the binned target: the most that any column could tell.
     n_rows : int
         The rows used.
-    notes : list of str
+    notes : list of Note
         What was left out, or looks suspicious.
     """
 

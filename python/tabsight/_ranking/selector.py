@@ -48,7 +48,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     ranking_ : Ranking
         The kept columns, best first, with their scores.
-    notes_ : list of str
+    notes_ : list of Note
         What was left out, or looks suspicious.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core, _plotting
+from tabsight._note import Note
 from tabsight._ranking import mutual_information_matrix
 from tabsight._result import Columns, Result
 from tabsight._runtime import Runtime
@@ -33,11 +34,11 @@ class RelatedColumns(Result):
     pairs : list of (name, name, float)
         Two columns and their mutual information as a share of the lesser entropy, highest first.
         At 1, one column determines the other.
-    notes : list of str
+    notes : list of Note
     """
 
     pairs: list[tuple[Hashable, Hashable, float]]
-    notes: list[str]
+    notes: list[Note]
     _backend: Backend
 
     def to_frame(self) -> Any:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from tabsight._note import Note
 from tabsight._report import findings, page
 from tabsight._result import Result, note_lines
 
@@ -99,7 +100,7 @@ class Report:
         return findings.of(self)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """Every part's notes, each once."""
         parts: list[Result | None] = [self.ranking, self.related, self.complexity, self.hardness]
         parts += [self.cv, self.cluster_rules, self.smart, *self.idea]

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from tabsight import _core, _options
+from tabsight._note import Note
 from tabsight._rules import expression, lazy, saved
 from tabsight._rules.inputs import Inputs
 from tabsight._rules.options import crate_options
@@ -187,7 +188,7 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
         return self._adopt(model, inputs, dataset.notes + model.notes, label_type)
 
     def _adopt(
-        self, model: _core.RuleModel, inputs: Inputs, notes: list[str], label_type: str | None
+        self, model: _core.RuleModel, inputs: Inputs, notes: list[Note], label_type: str | None
     ) -> Self:
         """Set every fitted attribute; `label_type` is the numpy type of the user's classes."""
         features = model.features

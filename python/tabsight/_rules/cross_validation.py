@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
+from tabsight._note import Note
 from tabsight._result import Columns, Result
 from tabsight._rules import plots
 from tabsight._rules.estimators import SirusClassifier, SirusRegressor
@@ -45,7 +46,7 @@ class SirusCV(Result):
         The p0 that best trades error against a stability of 0.9.
     best_estimator : SirusClassifier or SirusRegressor
         Fitted on all rows, at `p0_pred` for classification and `p0_stab` for regression.
-    notes : list of str
+    notes : list of Note
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class SirusCV(Result):
         p0_pred: float,
         p0_stab: float,
         best_estimator: SirusClassifier | SirusRegressor,
-        notes: list[str],
+        notes: list[Note],
         backend: Backend,
     ) -> None:
         self.task = best_estimator._task

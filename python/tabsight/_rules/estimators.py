@@ -114,7 +114,7 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
     n_trees_ : int
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the spread of the rules' contributions.
-    notes_ : list of str
+    notes_ : list of Note
         What was left out or sampled.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)

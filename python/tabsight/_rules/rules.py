@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 import numpy as np
 
 from tabsight import _core, _options
+from tabsight._note import Note
 from tabsight._result import Columns, Display, Result, html_block, note_lines
 from tabsight._rules import plots
 from tabsight._rules.inputs import Inputs
@@ -89,7 +90,7 @@ class Rules(Result, Sequence[Rule]):
     in `to_frame`, but are not printed or plotted.
     """
 
-    def __init__(self, model: _core.RuleModel, inputs: Inputs, notes: list[str]) -> None:
+    def __init__(self, model: _core.RuleModel, inputs: Inputs, notes: list[Note]) -> None:
         self._model = model
         self._inputs = inputs
         self._rules = tuple(_rule(items, inputs) for items in model.rules)

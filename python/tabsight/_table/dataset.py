@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _options
+from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table.buffers import Factor, Table
 from tabsight._table.lazy import SAMPLE_ROWS, check_named, collect_sample, is_lazy, open_header
 from tabsight._table.read import check_paired, open_table, read_vector
 from tabsight._table.source import Source
+
+Task: TypeAlias = Literal["auto", "classification", "regression", "rate", "survival"]
 
 
 @dataclass
@@ -31,9 +34,13 @@ class Dataset:
         All of ``X``, for finding further names.
     target_is_named : bool
         Whether the targets are columns of ``X``.
+    task : str
+        How the targets are read.
+    groups : Table or None
+        One column, in which rows that belong together are equal.
     rows : ndarray or None
         If ``X`` was sampled, each row's position in it.
-    notes : list of str
+    notes : list of Note
         What was sampled; put these before the crate's notes.
     """
 
@@ -42,15 +49,19 @@ class Dataset:
     weights: NDArray[np.float64] | None
     source: Source
     target_is_named: bool
+    task: Task = "auto"
+    groups: Table | None = None
     rows: NDArray[np.int64] | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def read_dataset(
     X: Any,
     y: Any,
     *,
+    task: Task = "auto",
     sample_weight: Any = None,
+    groups: Any = None,
     categorical: Any = (),
     exclude: Any = (),
     joint: bool = False,
@@ -65,9 +76,10 @@ def read_dataset(
     as codes, exactly, whatever its type. A lazy ``X`` gives a sample of `sample_rows`.
     """
     sample_rows = _options.integer("sample_rows", sample_rows)
+    target_as_classes = target_as_classes or task == "classification"
     sample = None
     if is_lazy(X):
-        check_named(open_header(X), y=y, sample_weight=sample_weight)
+        check_named(open_header(X), y=y, sample_weight=sample_weight, groups=groups)
         sample = collect_sample(X, y, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime)
         X, exclude = sample.frame, ()
 
@@ -89,8 +101,11 @@ def read_dataset(
     weights = read_weights(source, sample_weight)
     if source.is_name(sample_weight):
         used += source.positions([sample_weight])
+    if source.is_name(groups):
+        used += source.positions([groups])
     features = source.read(source.others(used), declared)
-    dataset = Dataset(features, targets, weights, source, target_names is not None)
+    dataset = Dataset(features, targets, weights, source, target_names is not None, task)
+    dataset.groups = read_groups(source, groups)
     if sample is not None:
         dataset.rows, dataset.notes = sample.rows, sample.notes
         if sample.weights is not None:
@@ -115,6 +130,18 @@ def read_weights(source: Source, sample_weight: Any) -> NDArray[np.float64] | No
         raise TypeError("sample_weight holds text; weights must be numbers")
     numbers = np.array([*weights.levels, np.nan], dtype=np.float64)
     return numbers[np.minimum(weights.codes, len(weights.levels))]
+
+
+def read_groups(source: Source, groups: Any) -> Table | None:
+    """Read groups given as a column's name or as a vector."""
+    if groups is None:
+        return None
+    if source.is_name(groups):
+        column = source.positions([groups])
+        return source.read(column, column)
+    given = open_table(groups, vector_name="groups")
+    check_paired(source, given, "groups")
+    return read_vector(given, "groups", categorical=True)
 
 
 def _column_names(source: Source, y: Any) -> list[Hashable] | None:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
+from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table.buffers import MISSING, Factor, Level, level_order
 from tabsight._table.optional import is_instance
@@ -40,13 +41,13 @@ class Sample:
         Each row's position in the whole table.
     weights : ndarray or None
         Weights that restore the class shares, if rare classes got more than their share.
-    notes : list of str
+    notes : list of Note
     """
 
     frame: Any
     rows: Rows
     weights: NDArray[np.float64] | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def is_lazy(data: object) -> bool:
@@ -133,7 +134,7 @@ def collect_sample(
         weights = np.empty(len(rows))
         for stratum, members in _members(frame, by).items():
             weights[members] = totals[stratum] / len(members) * len(rows) / n_rows
-    return Sample(frame, rows, weights, [note])
+    return Sample(frame, rows, weights, [Note(note, "sampled")])
 
 
 def _count(

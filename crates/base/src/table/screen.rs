@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::typed_text::{looks_like_number, looks_like_time};
 use super::{Column, Dense, Level, Table};
-use crate::{Error, Monitor, Result, text};
+use crate::{Error, Monitor, Note, NoteKind, Result, text};
 
 const IDENTIFIER_MIN_LEVELS: usize = 51;
 const IDENTIFIER_ROWS_PER_LEVEL: usize = 5;
@@ -42,7 +42,7 @@ impl Table<'_> {
     pub fn screen<T: Send>(
         &self,
         monitor: &Monitor,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
         visit: impl Fn(Dense<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<Screened<T>>> {
         self.check_not_empty()?;
@@ -80,15 +80,19 @@ impl Table<'_> {
     }
 
     /// The note on columns left out as identifiers, if there are any.
-    pub fn identifier_note(names: &[&str]) -> Option<String> {
+    pub fn identifier_note(names: &[&str]) -> Option<Note> {
         let (noun, pronoun) =
             if names.len() == 1 { ("an identifier", "it") } else { ("identifiers", "them") };
         (!names.is_empty()).then(|| {
-            format!(
-                "Left out {} as {noun}: under {IDENTIFIER_ROWS_PER_LEVEL} rows per level. \
+            Note::new(
+                NoteKind::Identifier,
+                format!(
+                    "Left out {} as {noun}: under {IDENTIFIER_ROWS_PER_LEVEL} rows per level. \
                  To keep {pronoun}, name {pronoun} in `categorical`.",
-                text::list(names)
+                    text::list(names)
+                ),
             )
+            .about(names)
         })
     }
 }
@@ -104,7 +108,7 @@ impl Column<'_> {
     }
 
     /// The warning about those of `levels` that differ only in letter case or outer spaces.
-    pub fn lookalike_warning(&self, levels: &[Level]) -> Option<String> {
+    pub fn lookalike_warning(&self, levels: &[Level]) -> Option<Note> {
         let mut spellings: HashMap<String, Vec<&str>> = HashMap::new();
         for level in texts(levels) {
             spellings.entry(level.trim().to_lowercase()).or_default().push(level);
@@ -112,12 +116,12 @@ impl Column<'_> {
         let mut groups: Vec<_> = spellings.into_values().filter(|group| group.len() > 1).collect();
         groups.sort_unstable();
         (!groups.is_empty()).then(|| {
-            format!(
+            Note::new(NoteKind::Levels, format!(
                 "Column {:?} has levels that differ only in letter case or outer spaces, and they \
                  are kept apart: {}.",
                 self.name(),
                 text::list(&groups.concat())
-            )
+            )).about(&[self.name()])
         })
     }
 
@@ -157,7 +161,7 @@ impl Column<'_> {
 pub(crate) fn check_labels(
     column: &Column<'_>,
     monitor: &Monitor,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<()> {
     let levels = levels_of(column);
     column.refuse_typed_text(levels)?;

@@ -1,4 +1,4 @@
-use tabsight_base::{Column, Dataset, Kind, Monitor, Result, Table, Target, Task};
+use tabsight_base::{Column, Input, Kind, Monitor, Result, Table, Target, Task};
 
 use crate::message;
 
@@ -8,7 +8,7 @@ fn one(name: &str, values: &[f64]) -> Table<'static> {
 
 fn task_of(y: &[f64], weights: Option<&[f64]>) -> Result<Task> {
     let (features, targets) = (one("x", &vec![0.0; y.len()]), one("y", y));
-    Ok(Dataset::new(&features, &targets, weights, &Monitor::default())?.target(Task::Auto)?.task())
+    Ok(Input::new(&features, &targets).weights(weights).read(&Monitor::default())?.target()?.task())
 }
 
 #[test]
@@ -16,7 +16,8 @@ fn rows_without_a_target_or_weight_are_left_out() {
     let (features, targets) =
         (one("x", &[0.0, 1.0, 2.0, 3.0]), one("y", &[f64::NAN, 1.0, 5.0, 2.0]));
     let weights = [0.0, 2.0, 0.0, 3.0];
-    let dataset = Dataset::new(&features, &targets, Some(&weights), &Monitor::default()).unwrap();
+    let dataset =
+        Input::new(&features, &targets).weights(&weights[..]).read(&Monitor::default()).unwrap();
     assert_eq!(dataset.features.columns()[0].to_vec(), [1.0, 3.0]);
     assert_eq!((dataset.rows, dataset.weights), (Some(vec![1, 3]), Some(vec![2.0, 3.0])));
     assert_eq!(
@@ -51,7 +52,10 @@ fn few_whole_numbers_with_enough_rows_are_classes() {
 fn integer_classes_that_no_i64_holds_stay_apart() {
     let labels = Column::numeric("y", vec![1e19, 1.5e19, 0.25, 0.5]).with_kind(Kind::Integer);
     let (features, targets) = (one("x", &[0.0; 4]), Table::new(vec![labels]).unwrap());
-    let dataset = Dataset::new(&features, &targets, None, &Monitor::default()).unwrap();
-    let Ok(Target::Classes(classes)) = dataset.target(Task::Classification) else { panic!() };
+    let dataset = Input::new(&features, &targets)
+        .task(Task::Classification)
+        .read(&Monitor::default())
+        .unwrap();
+    let Ok(Target::Classes(classes)) = dataset.target() else { panic!() };
     assert_eq!(classes.codes(), [2, 3, 0, 1]);
 }

@@ -15,7 +15,7 @@ fn numbers(table: &Table<'_>) -> Vec<Vec<f64>> {
     table.map_columns(&Monitor::default(), copy).unwrap()
 }
 
-fn screen(column: Column<'_>) -> Result<(Screened<()>, Vec<String>)> {
+fn screen(column: Column<'_>) -> Result<(Screened<()>, Vec<tabsight_base::Note>)> {
     let mut notes = Vec::new();
     let mut screened =
         Table::new(vec![column])?.screen(&Monitor::default(), &mut notes, |_| Ok(()))?;

@@ -4,6 +4,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use tabsight_cluster_explain::{ClusterDescription, ClusterRule, Condition, DescribeOptions};
 
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::{PyLevel, TableArg};
 
@@ -19,7 +20,7 @@ fn describe_clusters(
     noise: Option<PyLevel>,
     seed: u64,
     runtime: Runtime<'_>,
-) -> PyResult<(Vec<ClusterOut>, Vec<String>)> {
+) -> PyResult<(Vec<ClusterOut>, Vec<PyNote>)> {
     let options = DescribeOptions { n_rules, noise: noise.map(|level| level.0), seed };
     let (table, labels) = (table.view()?, labels.view()?);
     let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
@@ -33,7 +34,7 @@ fn describe_clusters(
     let cluster = |ClusterDescription { label, size, rules }| {
         (PyLevel(label), size, rules.into_iter().map(rule).collect())
     };
-    Ok((found.clusters.into_iter().map(cluster).collect(), found.notes))
+    Ok((found.clusters.into_iter().map(cluster).collect(), notes_out(&found.notes)))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

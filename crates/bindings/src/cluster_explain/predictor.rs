@@ -14,6 +14,7 @@ use tabsight_cluster_explain::{
 
 use super::{AnswerArg, AssignmentArg};
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::TableArg;
 
@@ -137,8 +138,9 @@ impl PyStandIn {
 
     /// The rows to search and the notes, for a search that Python runs.
     #[staticmethod]
-    fn sample(given: AssignmentArg<'_>, seed: u64) -> PyResult<(Vec<usize>, Vec<String>)> {
-        StandIn::sample(&given.get()?, seed).or_raise()
+    fn sample(given: AssignmentArg<'_>, seed: u64) -> PyResult<(Vec<usize>, Vec<PyNote>)> {
+        let (rows, notes) = StandIn::sample(&given.get()?, seed).or_raise()?;
+        Ok((rows, notes_out(&notes)))
     }
 
     #[staticmethod]
@@ -153,8 +155,8 @@ impl PyStandIn {
         PyArray1::from_slice(py, self.0.assignment().labels())
     }
 
-    fn notes(&self) -> Vec<String> {
-        self.0.notes().to_vec()
+    fn notes(&self) -> Vec<PyNote> {
+        notes_out(self.0.notes())
     }
 
     fn engine(&self, runtime: Runtime<'_>) -> PyResult<ClusterEngine> {

@@ -9,6 +9,7 @@ use tabsight_forest::{Condition, Model, Rule, RuleEvaluation, Test};
 
 use super::{Weights, copied};
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::{PyLevel, TableArg};
 
@@ -54,9 +55,9 @@ impl RuleModel {
     }
 
     /// The saved form, with these `notes` and the JSON object `metadata`.
-    fn to_json(&self, notes: Vec<String>, metadata: &str) -> PyResult<String> {
+    fn to_json(&self, notes: Vec<PyNote>, metadata: &str) -> PyResult<String> {
         let mut model = self.0.clone();
-        model.notes = notes;
+        model.notes = notes.into_iter().map(|note| note.0).collect();
         model.metadata =
             metadata.parse().map_err(|error| PyValueError::new_err(format!("{error}")))?;
         Ok(model.to_json())
@@ -114,8 +115,8 @@ impl RuleModel {
     }
 
     #[getter]
-    fn notes(&self) -> &[String] {
-        &self.0.notes
+    fn notes(&self) -> Vec<PyNote> {
+        notes_out(&self.0.notes)
     }
 
     fn feature_importances(&self) -> Vec<f64> {

@@ -6,6 +6,7 @@ use tabsight_mi::{BinnedColumn, Estimator, InformationMatrix, Result, Scale};
 
 use super::{BinsArg, Weights, as_slice, picklable};
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::{PyLevel, TableArg};
 
@@ -33,8 +34,8 @@ enum ScaleOut<'py> {
 }
 
 picklable!(Discretized {
-    fn notes(&self) -> Vec<String> {
-        self.0.notes.clone()
+    fn notes(&self) -> Vec<PyNote> {
+        notes_out(&self.0.notes)
     }
 
     /// Each column's position in the input, its edges or levels, and whether it has missing values.

@@ -1,42 +1,18 @@
 //! Tables in pieces: the survey, the plan, binned pieces and their counts.
 
 use pyo3::prelude::*;
-use tabsight_mi::{Error, Monitor, Piece, Result, Source};
+use tabsight_mi::{Error, Input, Monitor, Piece, Result, Source};
 
 use super::measures::{Discretized, MatrixOut, matrix_out};
 use super::ranking::{OptionsArg, RankingOut};
-use super::{BinsArg, Weights, as_slice, picklable};
+use super::{BinsArg, picklable};
+use crate::dataset::DatasetArg;
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
-use crate::table::TableArg;
 
-/// Python's `tabsight._table.Dataset`.
-#[derive(FromPyObject)]
-struct PieceArg<'py> {
-    features: TableArg<'py>,
-    targets: TableArg<'py>,
-    weights: Weights<'py>,
-}
-
-impl PieceArg<'_> {
-    fn run<T: Send>(
-        &self,
-        runtime: &Runtime<'_>,
-        work: impl FnOnce(Piece<'_, '_>, &Monitor) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        let (features, targets) = (self.features.view()?, self.targets.view()?);
-        let weights = as_slice(&self.weights)?;
-        runtime.run(|monitor| {
-            work(
-                Piece {
-                    features: &features.build(monitor)?,
-                    targets: &targets.build(monitor)?,
-                    weights,
-                },
-                monitor,
-            )
-        })
-    }
+fn as_piece<'i, 'a>(input: &'i Input<'a>) -> Piece<'i, 'a> {
+    Piece { features: &input.features, targets: &input.targets, weights: input.weights }
 }
 
 /// A binned table, or a function of a query and the stage reached that returns its `Counts`.
@@ -80,8 +56,8 @@ picklable!(Survey {
         bins.parse().and_then(|bins| tabsight_mi::Survey::new(bins, seed)).map(Self).or_raise()
     }
 
-    fn add(&mut self, piece: PieceArg<'_>, first_row: u64, runtime: Runtime<'_>) -> PyResult<()> {
-        piece.run(&runtime, |piece, monitor| self.0.add(piece, first_row, monitor))
+    fn add(&mut self, piece: DatasetArg<'_>, first_row: u64, runtime: Runtime<'_>) -> PyResult<()> {
+        piece.run(&runtime, |input, monitor| self.0.add(as_piece(&input), first_row, monitor))
     }
 
     #[staticmethod]
@@ -97,24 +73,24 @@ picklable!(Survey {
 });
 
 picklable!(Plan {
-    fn notes(&self) -> Vec<String> {
-        self.0.outline().notes().to_vec()
+    fn notes(&self) -> Vec<PyNote> {
+        notes_out(self.0.outline().notes())
     }
 
     fn n_without_target(&self) -> usize {
         self.0.n_without_target()
     }
 
-    fn pack(&self, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<Packed> {
-        piece.run(&runtime, |piece, monitor| self.0.pack(piece, monitor).map(Packed))
+    fn pack(&self, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<Packed> {
+        piece.run(&runtime, |input, monitor| self.0.pack(as_piece(&input), monitor).map(Packed))
     }
 
-    fn pack_onto(&self, packed: &mut Packed, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
-        piece.run(&runtime, |piece, monitor| packed.0.append(self.0.pack(piece, monitor)?))
+    fn pack_onto(&self, packed: &mut Packed, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
+        piece.run(&runtime, |input, monitor| packed.0.append(self.0.pack(as_piece(&input), monitor)?))
     }
 
-    fn discretize(&self, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<Discretized> {
-        piece.run(&runtime, |piece, monitor| self.0.discretize(piece, monitor).map(Discretized))
+    fn discretize(&self, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<Discretized> {
+        piece.run(&runtime, |input, monitor| self.0.discretize(as_piece(&input), monitor).map(Discretized))
     }
 
     fn rank<'py>(

@@ -7,6 +7,7 @@ use tabsight_mi::{RankOptions, RankedFeature, Ranking, Result, Size};
 
 use super::{BinsArg, Weights, as_slice};
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::TableArg;
 
@@ -55,7 +56,7 @@ pub struct RankingOut<'py> {
     target_entropy: f64,
     n_rows: usize,
     n_candidates: usize,
-    notes: Vec<String>,
+    notes: Vec<PyNote>,
 }
 
 impl<'py> RankingOut<'py> {
@@ -72,7 +73,7 @@ impl<'py> RankingOut<'py> {
             target_entropy,
             n_rows,
             n_candidates,
-            notes,
+            notes: notes_out(&notes),
         }
     }
 }

@@ -13,7 +13,8 @@ use bins::{Sample, Sorted};
 use rayon::prelude::*;
 use refine::{Cluster, Selection};
 use tabsight_base::{
-    Categories, Dataset, DenseValues, Error, Level, Monitor, Result, Table, Target, Task, text,
+    Categories, DenseValues, Error, Input, Level, Monitor, Note, NoteKind, Result, Table, Target,
+    Task, text,
 };
 use tabsight_forest::Condition;
 
@@ -77,7 +78,7 @@ pub struct Descriptions {
     /// The clusters, by ascending label.
     pub clusters: Vec<ClusterDescription>,
     /// What was left out.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// A usable column: where it stands in the table, and its order within the sample.
@@ -100,8 +101,9 @@ pub fn describe_clusters(
         let expected = format!("a whole number from 1 to {MAX_RULES}");
         return Err(Error::option("n_rules", options.n_rules, expected));
     }
-    let mut data = Dataset::new(table, labels, weights, monitor)?;
-    let Target::Classes(classes) = data.target(Task::Classification)? else {
+    let mut data =
+        Input::new(table, labels).task(Task::Classification).weights(weights).read(monitor)?;
+    let Target::Classes(classes) = data.target()? else {
         return Err(Error::data("the labels must be classes"));
     };
     let (n_labels, n_rows) = (classes.levels().len(), classes.codes().len());
@@ -174,16 +176,22 @@ fn note_on_undescribed(
     clusters: &[ClusterDescription],
     classes: &Categories,
     options: &DescribeOptions,
-) -> Vec<String> {
+) -> Vec<Note> {
     let noise = options.noise.as_ref().and_then(|noise| classes.levels().binary_search(noise).ok());
     let noise = noise.map(|code| {
         let (rows, label) = (text::count(classes.counts()[code], "row"), &classes.levels()[code]);
-        format!("The label {label} ({rows}) is taken for noise and gets no rule.")
+        Note::new(
+            NoteKind::Method,
+            format!("The label {label} ({rows}) is taken for noise and gets no rule."),
+        )
     });
     let without = clusters.iter().filter(|cluster| cluster.rules.is_empty());
     let without: Vec<String> = without.map(|cluster| cluster.label.to_string()).collect();
     let without = (!without.is_empty()).then(|| {
-        format!("No rule does better than taking every row for: {}.", text::list(&without))
+        Note::new(
+            NoteKind::Chance,
+            format!("No rule does better than taking every row for: {}.", text::list(&without)),
+        )
     });
     noise.into_iter().chain(without).collect()
 }

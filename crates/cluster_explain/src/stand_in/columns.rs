@@ -5,7 +5,9 @@
 //! all columns reproduces the labels badly and the related columns do far better, those are used.
 
 use ndarray::Array2;
-use tabsight_base::{Dense, DenseValues, Error, Monitor, Result, Table, quantile, text};
+use tabsight_base::{
+    Dense, DenseValues, Error, Monitor, Note, NoteKind, Result, Table, quantile, text,
+};
 
 use super::{References, Space};
 use crate::Assignment;
@@ -25,7 +27,7 @@ pub(super) fn choose(
     given: &Assignment,
     references: &[usize],
     monitor: &Monitor,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<Vec<usize>> {
     let screened = table.screen(monitor, notes, |column| Ok(column.index))?;
     let usable: Vec<usize> = screened.into_iter().filter_map(|column| column.usable()).collect();
@@ -63,12 +65,12 @@ pub(super) fn choose(
     let chosen = trials.iter().find(|(_, errors)| *errors <= least + least.sqrt());
     let Some(&(count, _)) = chosen.filter(|_| 1.5 * least <= with_all) else { return Ok(usable) };
     let names: Vec<&str> = related[..count].iter().map(|&column| table.name(column)).collect();
-    notes.push(format!(
+    notes.push(Note::new(NoteKind::Method, format!(
         "The distance over all columns reproduces the labels poorly, so the stand-in compares only \
          the {} most related to them: {}. The others have no effect.",
         text::count(count, "column"),
         text::list(&names),
-    ));
+    )).about(&names));
     Ok(related[..count].to_vec())
 }
 

@@ -12,7 +12,7 @@ use rand::seq::SliceRandom;
 pub use space::Distance;
 use space::Space;
 use tabsight_base::distance::{NO_ROW, Points};
-use tabsight_base::{Contents, Error, Monitor, Result, Table, random, text};
+use tabsight_base::{Contents, Error, Monitor, Note, NoteKind, Result, Table, random, text};
 
 use crate::predictor::Coding;
 use crate::{Assignment, Predictor, Scaling};
@@ -42,7 +42,7 @@ pub struct StandIn {
     references: References,
     assignment: Assignment,
     fidelity: Fidelity,
-    notes: Vec<String>,
+    notes: Vec<Note>,
     names: Vec<String>,
     contents: Vec<Option<Contents>>,
     coding: Coding,
@@ -126,7 +126,7 @@ impl StandIn {
 
     /// The rows that a stand-in searches, and a note if they are not all. Their order is random,
     /// so that ties do not favour the top of the file.
-    pub fn sample(given: &Assignment, seed: u64) -> Result<(Vec<usize>, Vec<String>)> {
+    pub fn sample(given: &Assignment, seed: u64) -> Result<(Vec<usize>, Vec<Note>)> {
         given.check_varies()?;
         let mut rng = random::stream(seed, &[u64::MAX]);
         let mut rows =
@@ -135,7 +135,10 @@ impl StandIn {
         rows.truncate(MAX_REFERENCES);
         let note = (rows.len() < given.labels().len()).then(|| {
             let size = text::count(rows.len(), "row");
-            format!("The stand-in searches {size}, sampled by cluster.")
+            Note::new(
+                NoteKind::Sampled,
+                format!("The stand-in searches {size}, sampled by cluster."),
+            )
         });
         Ok((rows, note.into_iter().collect()))
     }
@@ -151,7 +154,7 @@ impl StandIn {
     }
 
     /// What was left out or sampled.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Note] {
         &self.notes
     }
 

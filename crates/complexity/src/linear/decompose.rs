@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use faer::{Mat, Side};
-use tabsight_base::{Error, Monitor, Result, text};
+use tabsight_base::{Error, Monitor, Note, NoteKind, Result, text};
 
 use crate::measure::{Measure, Selection};
 
@@ -19,16 +19,19 @@ pub(crate) fn can_decompose(
     measures: &[Measure],
     wanted: &Selection,
     (n_rows, n_columns): (usize, usize),
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> bool {
     let fits = n_rows.min(n_columns) <= MAX_DECOMPOSITION;
     if wanted.any(measures) && !fits {
-        notes.push(format!(
-            "Left out {}: {} and {} (one per level) are both above the limit of {}.",
-            wanted.names(measures),
-            text::count(n_rows, "row"),
-            text::count(n_columns, "column"),
-            text::grouped(MAX_DECOMPOSITION),
+        notes.push(Note::new(
+            NoteKind::Incomplete,
+            format!(
+                "Left out {}: {} and {} (one per level) are both above the limit of {}.",
+                wanted.names(measures),
+                text::count(n_rows, "row"),
+                text::count(n_columns, "column"),
+                text::grouped(MAX_DECOMPOSITION),
+            ),
         ));
     }
     wanted.any(measures) && fits

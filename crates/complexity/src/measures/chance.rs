@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use tabsight_base::Result;
 use tabsight_base::distance::minimum;
+use tabsight_base::{Note, NoteKind, Result};
 
 use super::n2_ratio;
 use crate::Measure;
@@ -84,14 +84,14 @@ fn add_ratios(cloud: &Cloud<'_>, mut distances: &[f64], sums: &mut [f64]) {
 }
 
 /// A note on the rarest class, if it is rare enough to vanish in the means over all rows.
-pub(crate) fn rare_class_note(classes: &Classes, by_class: &[ByClass]) -> Option<String> {
+pub(crate) fn rare_class_note(classes: &Classes, by_class: &[ByClass]) -> Option<Note> {
     let sizes = classes.by_level.iter().map(|&class| classes.members[class].len());
     let (at, size) = sizes.enumerate().min_by_key(|&(_, size)| size)?;
     let share = size as f64 / classes.of_row.len() as f64;
     let ByClass { measure, values, chance } =
         by_class.iter().rfind(|b| b.measure != Measure::N2)?;
     (share * (classes.members.len() as f64) < RARE).then(|| {
-        format!(
+        Note::new(NoteKind::RareClass, format!(
             "Class {:?} has only {:.decimals$}% of the rows, so means over all rows hide it: within \
              it {measure} is {:.2}, where shuffled labels would give {:.2}. See by_class().",
             classes.levels[classes.by_level[at]].to_string(),
@@ -99,6 +99,6 @@ pub(crate) fn rare_class_note(classes: &Classes, by_class: &[ByClass]) -> Option
             values[at],
             chance[at],
             decimals = (-share.log10()).ceil() as usize - 1,
-        )
+        ))
     })
 }

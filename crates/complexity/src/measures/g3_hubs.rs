@@ -1,7 +1,7 @@
 //! G3: the leading eigenvector of the network, by Lanczos's method on each class.
 
 use faer::Mat;
-use tabsight_base::Result;
+use tabsight_base::{Note, NoteKind, Result};
 
 use super::network_graph::Graph;
 use crate::linear::{Eigen, dot};
@@ -22,9 +22,12 @@ pub(super) struct Leading {
 }
 
 /// G3 of each point. Classes share no edge, so the eigenvector is 0 outside the leading one.
-pub(super) fn scores(classes: &[Leading], notes: &mut Vec<String>) -> Vec<f64> {
+pub(super) fn scores(classes: &[Leading], notes: &mut Vec<Note>) -> Vec<f64> {
     if classes.iter().any(|class| !class.converged) {
-        notes.push("G3 is approximate: the network has several hubs of nearly equal rank.".into());
+        notes.push(Note::new(
+            NoteKind::Incomplete,
+            "G3 is approximate: the network has several hubs of nearly equal rank.",
+        ));
     }
     let largest = classes.iter().map(|class| class.value).fold(0.0, f64::max);
     let mut hubs = Vec::new();

@@ -5,7 +5,7 @@
 
 use tabsight_base::{Categories, MISSING, tails};
 
-use crate::outcome::Outcome;
+use tabsight_rules::outcome::Outcome;
 
 /// The chance that a column of noise passes either test.
 const SIGNIFICANCE: f64 = 0.001;

@@ -6,7 +6,7 @@ use tabsight_base::{Categories, Level, MISSING};
 use super::association::{self, Association};
 use crate::Options;
 use crate::limits::MAX_BINS;
-use crate::outcome::Outcome;
+use tabsight_rules::outcome::Outcome;
 
 /// With this many rows per level, sorting the levels by the target fits little noise.
 const TRUSTED_ROWS_PER_LEVEL: usize = 100;

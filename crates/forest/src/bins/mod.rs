@@ -7,7 +7,7 @@ mod numeric;
 use tabsight_base::{Column, DenseValues, Error, Kind, Level, Result};
 
 use crate::Options;
-use crate::outcome::Outcome;
+use tabsight_rules::outcome::Outcome;
 
 /// A column as a bin per row. Cut `c` sends the bins below `c` to the left.
 #[derive(Clone, Debug)]

@@ -7,8 +7,8 @@ use tabsight_base::{Error, Result, random};
 
 use crate::limits::MAX_FOLDS;
 use crate::options::check_count;
-use crate::outcome::Labels;
 use crate::problem::Problem;
+use tabsight_rules::outcome::Labels;
 
 /// How [`cross_validate`](crate::cross_validate) divides the rows. The default is ten repeats of
 /// ten random folds.

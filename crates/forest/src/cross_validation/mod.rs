@@ -12,13 +12,14 @@ use tabsight_base::{DenseValues, Error, Monitor, NumberRange, Result, Table, qua
 pub use folds::{Fold, Folds};
 
 use crate::bins::Binned;
-use crate::patterns::{Patterns, Totals};
 use crate::problem::Problem;
 use crate::selection::{Identity, select};
 use crate::trees::Forest;
-use crate::weights::{Combination, Outputs, to_probabilities};
+use crate::weights::{Combination, Outputs};
 use crate::{Aggregation, Model, Options, Size};
 use folds::Plan;
+use tabsight_additive::to_probabilities;
+use tabsight_rules::patterns::{Patterns, Totals};
 
 const GRID_SIZE: usize = 500;
 const SMALLEST_P0: f64 = 0.001;

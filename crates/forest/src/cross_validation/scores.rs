@@ -1,6 +1,6 @@
 //! Held-out error, and the stability of the rules across folds.
 
-use crate::patterns::Totals;
+use tabsight_rules::patterns::Totals;
 
 /// The test rows of one fold, pooled by pattern, and what a model predicts for each pattern.
 pub(super) type Predicted<'a> = (&'a [Totals], &'a [f64]);

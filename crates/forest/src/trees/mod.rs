@@ -23,10 +23,10 @@ pub(crate) use paths::{PathCounts, Step};
 use crate::Options;
 use crate::bins::Binned;
 use crate::limits::MAX_AUTOMATIC_TREES;
-use crate::outcome::Outcome;
 use batch::Batch;
 use layout::Layout;
 use sampling::Sampler;
+use tabsight_rules::outcome::Outcome;
 
 /// Trees in a batch.
 const LANES: usize = 32;

@@ -12,7 +12,7 @@ use tabsight_base::simd::Level;
 
 use super::{Draws, LANES};
 use crate::Options;
-use crate::outcome::Outcome;
+use tabsight_rules::outcome::Outcome;
 
 /// Up to this many draws per tree, a total that varies would show in the paths' frequencies.
 const MOST_SINGLE_DRAWS: usize = 128;

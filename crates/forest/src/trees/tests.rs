@@ -9,7 +9,7 @@ use super::layout::Adds;
 use super::paths::{Node, Path};
 use super::split::Split;
 use super::*;
-use crate::outcome::Labels;
+use tabsight_rules::outcome::Labels;
 
 /// One draw: its bin in each column, and what it adds to each output.
 type Row = (Vec<usize>, Vec<f64>);

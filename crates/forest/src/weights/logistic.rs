@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use tabsight_base::{Monitor, Result};
 
 use super::nonnegative::Solver;
-use super::{Combination, Outputs, to_probabilities};
-use crate::patterns::Patterns;
+use super::{Combination, Outputs};
+use tabsight_additive::to_probabilities;
+use tabsight_rules::patterns::Patterns;
 
 /// The penalty on half the square of each rule's jump in the scores, against a log-likelihood in
 /// which a row has weight 1 on average.

@@ -9,9 +9,9 @@ use tabsight_base::{Monitor, Result, random};
 
 use super::nonnegative::Solver;
 use super::{Combination, Outputs};
-use crate::membership::Membership;
-use crate::outcome::Outcome;
-use crate::patterns::Patterns;
+use tabsight_rules::membership::Membership;
+use tabsight_rules::outcome::Outcome;
+use tabsight_rules::patterns::Patterns;
 
 const N_FOLDS: usize = 10;
 /// The penalties tried, as multiples of the target's variance.

@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tabsight_base::{Column, Dataset, Error, Monitor, NumberRange, Result, Table, text};
+use tabsight_base::{
+    Column, Dataset, Error, Monitor, Note, NoteKind, NumberRange, Result, Table, text,
+};
 
 use super::survey::{ColumnSurvey, MAX_LEVELS};
 use super::{Piece, Survey};
@@ -52,10 +54,13 @@ impl Survey {
             column.distinct.as_ref().is_none_or(|values| values.len() > most)
         };
         if (1..n_rows).contains(&self.sample.n_rows()) && self.columns.iter().any(needs_sample) {
-            notes.push(format!(
-                "The bins were chosen from a random sample of {} of the {}; all were counted.",
-                text::grouped(self.sample.n_rows()),
-                text::count(n_rows, "row")
+            notes.push(Note::new(
+                NoteKind::Sampled,
+                format!(
+                    "The bins were chosen from a random sample of {} of the {}; all were counted.",
+                    text::grouped(self.sample.n_rows()),
+                    text::count(n_rows, "row")
+                ),
             ));
         }
 
@@ -110,7 +115,7 @@ impl ColumnSurvey {
         binning: &Binning,
         n_rows: usize,
         may_go: bool,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Note>,
     ) -> Result<bool> {
         let Scale::Levels(levels) = &binning.scale else { return Ok(false) };
         let mut column = Column::text(&self.name, [""; 0]);

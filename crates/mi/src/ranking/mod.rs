@@ -9,7 +9,7 @@ mod steps;
 mod stopping;
 
 use ndarray::Array2;
-use tabsight_base::{Error, Monitor, Result, Table, text};
+use tabsight_base::{Error, Monitor, Note, NoteKind, Result, Table, text};
 
 use crate::information::{Informant, Source};
 use crate::outline::{Outline, Role};
@@ -56,7 +56,7 @@ pub struct Ranking {
     /// The columns that competed.
     pub n_candidates: usize,
     /// What was left out, cut short or looks suspicious.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// Ranks the columns of `features` by their information on the joint value of `targets`.
@@ -120,11 +120,11 @@ impl Outline {
             order = forward::search(&criterion, &mut candidates, n_picks, &mut steps, monitor)?;
             Standing::sort_by_relevance(&mut candidates);
             order.extend(candidates);
-            notes.push(format!(
+            notes.push(Note::new(NoteKind::Incomplete, format!(
                 "With over {} columns, only the first {n_picks} were searched; the rest follow by \
                  relevance, with their scores at the last step. Set `k` to search further.",
                 text::grouped(WIDE_COLUMNS)
-            ));
+            )));
         } else {
             order = forward::search(&criterion, &mut candidates, n_wanted, &mut steps, monitor)?;
         }
@@ -160,11 +160,13 @@ impl Outline {
     }
 
     /// The notes on columns that are suspiciously good, or are ranked low whatever they score.
-    fn remarks(&self, criterion: &Criterion<'_>, candidates: &[Standing]) -> Vec<String> {
-        let note = |applies: &dyn Fn(&Standing) -> bool, opening: &str| {
+    fn remarks(&self, criterion: &Criterion<'_>, candidates: &[Standing]) -> Vec<Note> {
+        let note = |applies: &dyn Fn(&Standing) -> bool, kind, opening: &str| {
             let names = candidates.iter().filter(|c| applies(c)).map(|c| &self.names[c.column]);
             let names: Vec<&String> = names.collect();
-            (!names.is_empty()).then(|| format!("{opening}: {}.", text::list(&names)))
+            (!names.is_empty()).then(|| {
+                Note::new(kind, format!("{opening}: {}.", text::list(&names))).about(&names)
+            })
         };
         let leak = format!(
             "Possible leak, holding over {:.0}% of the target's entropy alone",
@@ -173,24 +175,31 @@ impl Outline {
         let most = LEAK_SHARE * criterion.target_entropy;
         let is_demoted = |c: &Standing| matches!(c.tier, Tier::Doubtful | Tier::Erratic);
         let notes = [
-            note(&|c| criterion.relevance[c.column] > most, &leak),
-            note(&is_demoted, "Ranked after the others, as no more relevant than chance allows"),
-            note(&|c| c.tier == Tier::Constant, "Ranked last, as constant"),
+            note(&|c| criterion.relevance[c.column] > most, NoteKind::PossibleLeak, &leak),
+            note(
+                &is_demoted,
+                NoteKind::Chance,
+                "Ranked after the others, as no more relevant than chance allows",
+            ),
+            note(&|c| c.tier == Tier::Constant, NoteKind::Constant, "Ranked last, as constant"),
         ];
         notes.into_iter().flatten().collect()
     }
 }
 
-fn stopping_note(order: &[Standing], n_candidates: usize) -> String {
+fn stopping_note(order: &[Standing], n_candidates: usize) -> Note {
     let n_passed = order.iter().filter(|standing| standing.tier < Tier::Rejected).count();
     let filled = match order.len() - n_passed {
         0 => String::new(),
         extra => format!(" Added {} to reach `min_features`.", text::count(extra, "column")),
     };
-    format!(
-        "k=\"auto\" chose {} of {}; the others add nothing beyond chance.{filled}",
-        text::grouped(n_passed),
-        text::count(n_candidates, "column")
+    Note::new(
+        NoteKind::Chance,
+        format!(
+            "k=\"auto\" chose {} of {}; the others add nothing beyond chance.{filled}",
+            text::grouped(n_passed),
+            text::count(n_candidates, "column")
+        ),
     )
 }
 

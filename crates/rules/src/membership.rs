@@ -13,7 +13,7 @@ const TILE_WORDS: usize = TILE_ROWS / 64;
 const TILES_PER_TASK: usize = 32;
 
 /// A bit per row and rule.
-pub(crate) struct Membership {
+pub struct Membership {
     /// For each 64 rows, a word per rule.
     words: Vec<u64>,
     pub n_rules: usize,
@@ -118,7 +118,7 @@ fn clear_failing<S: Simd>(
     Ok(())
 }
 
-pub(crate) fn infinity_in(column: &Column<'_>) -> Error {
+pub fn infinity_in(column: &Column<'_>) -> Error {
     Error::column(column.name(), "holds infinity; replace it with a number or a missing value")
 }
 

@@ -6,7 +6,7 @@ mod saved;
 mod sql;
 mod text;
 
-use tabsight_base::{Kind, Level};
+use tabsight_base::{Error, Kind, Level, Note, Result};
 
 pub use evaluate::{Interval, RuleEvaluation};
 pub use sql::Dialect;
@@ -45,7 +45,7 @@ pub struct Feature {
     pub cuts: Vec<f64>,
 }
 
-/// A fitted SIRUS model, from [`fit`](crate::fit) or [`Model::from_json`].
+/// A fitted SIRUS model, from a fit or [`Model::from_json`].
 ///
 /// A row's score is the intercept plus each rule's weight times its output. For a weighted
 /// classifier that is a log-odds; otherwise it is the prediction itself. Printing a model shows it
@@ -62,12 +62,61 @@ pub struct Model {
     pub(crate) penalty: Option<f64>,
     pub(crate) n_trees: usize,
     /// What was left out or cut short.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// Anything that should be saved with the model. Predictions ignore it.
     pub metadata: serde_json::Map<String, serde_json::Value>,
 }
 
+/// What a fit found, from which [`Model::new`] makes a model.
+#[doc(hidden)]
+pub struct Parts {
+    pub target: String,
+    pub classes: Vec<Level>,
+    pub aggregation: Aggregation,
+    pub features: Vec<Feature>,
+    pub rules: Vec<Rule>,
+    pub intercept: Vec<f64>,
+    pub mean: Vec<f64>,
+    pub penalty: Option<f64>,
+    pub n_trees: usize,
+    pub notes: Vec<Note>,
+}
+
 impl Model {
+    #[doc(hidden)]
+    pub fn new(parts: Parts) -> Result<Self> {
+        let Parts {
+            target,
+            classes,
+            aggregation,
+            features,
+            rules,
+            intercept,
+            mean,
+            penalty,
+            n_trees,
+            notes,
+        } = parts;
+        let metadata = Default::default();
+        let model = Self {
+            target,
+            classes,
+            aggregation,
+            features,
+            rules,
+            intercept,
+            mean,
+            penalty,
+            n_trees,
+            notes,
+            metadata,
+        };
+        match model.has_finite_scores() {
+            true => Ok(model),
+            false => Err(Error::column(&model.target, "is too large to add up; rescale it")),
+        }
+    }
+
     /// The rules, the most frequent first, including those of weight 0.
     pub fn rules(&self) -> &[Rule] {
         &self.rules

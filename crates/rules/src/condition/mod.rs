@@ -15,7 +15,7 @@ pub use threshold::short_threshold;
 /// the text says `or missing`.
 ///
 /// ```
-/// use tabsight_forest::{Condition, Kind, Test};
+/// use tabsight_rules::{Condition, Kind, Test};
 ///
 /// let test = Test::AtLeast(1_577_836_800.0);
 /// let recent = Condition { feature: "sold".into(), kind: Kind::Date, test, missing: true };

@@ -8,7 +8,7 @@ use crate::outcome::Outcome;
 
 /// Totals over some rows.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Totals {
+pub struct Totals {
     pub n_rows: usize,
     pub weight: f64,
     pub squared_weights: f64,
@@ -38,7 +38,7 @@ impl Totals {
 }
 
 /// The distinct patterns of the first `n_rules` rules among some rows.
-pub(crate) struct Patterns<'a> {
+pub struct Patterns<'a> {
     pub membership: &'a Membership,
     pub n_rules: usize,
     pub width: usize,

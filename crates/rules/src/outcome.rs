@@ -9,14 +9,14 @@ use crate::ClassWeight;
 /// A row adds to one of `width` outputs: its value for regression, 0 or 1 for two classes, and 1
 /// to its own class's output for more.
 #[derive(Clone, Debug)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub labels: Labels,
     /// Weights that differ, with mean 1.
     pub weights: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Labels {
+pub enum Labels {
     Classes {
         codes: Vec<u32>,
         n_classes: usize,
@@ -107,7 +107,7 @@ impl Outcome {
 
 impl ClassWeight {
     /// The rows' `weights`, times their classes'.
-    pub(crate) fn apply(
+    pub fn apply(
         &self,
         classes: &Categories,
         weights: Option<Vec<f64>>,
@@ -150,22 +150,22 @@ impl ClassWeight {
 }
 
 /// Outputs per rule: one for regression and for two classes, otherwise one per class.
-pub(crate) fn output_width(n_classes: usize) -> usize {
+pub fn output_width(n_classes: usize) -> usize {
     if n_classes > 2 { n_classes } else { 1 }
 }
 
-pub(crate) fn take<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+pub fn take<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row]).collect()
 }
 
 /// The lower median, or 0 of no values.
-pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     quantile::order_statistics(&mut values, &[last / 2])[0]
 }
 
 /// The largest power of two not above `value`. Scaling by it rounds nothing.
-pub(crate) fn power_of_two_below(value: f64) -> f64 {
+pub fn power_of_two_below(value: f64) -> f64 {
     const EXPONENT_BITS: u64 = 0x7ff << 52;
     f64::from_bits(value.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE)
 }

@@ -1,4 +1,6 @@
-//! A single target as classes or values, and how the task is chosen.
+//! A target as classes, values, rates or survival times, and how the task is chosen.
+
+mod events;
 
 use crate::quantile::few_distinct;
 use crate::{Categories, Column, Dataset, Error, Kind, Level, Result};
@@ -19,6 +21,7 @@ const AUTO_MIN_ROWS_PER_CLASS: usize = 5;
     strum::VariantNames,
 )]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum Task {
     /// Classification for a categorical target, and for whole numbers with at most 20 distinct
     /// values and at least 5 rows per value on average; otherwise regression.
@@ -28,6 +31,10 @@ pub enum Task {
     Classification,
     /// The target is a quantity.
     Regression,
+    /// The target's columns are a count of events and, optionally, the exposure in which they fell.
+    Rate,
+    /// The target's columns are a follow-up time, and whether it ended in the event.
+    Survival,
 }
 
 /// The one target of a [`Dataset`]: it varies and has no missing values.
@@ -37,6 +44,20 @@ pub enum Target {
     Classes(Categories),
     /// A finite number per row.
     Values(Vec<f64>),
+    /// Events per unit of exposure.
+    Rate {
+        /// Each row's count; never negative.
+        events: Vec<f64>,
+        /// Each row's exposure; 0 only where there is no event.
+        exposure: Vec<f64>,
+    },
+    /// Times to an event, some of them censored.
+    Survival {
+        /// How long each row was followed; never negative.
+        time: Vec<f64>,
+        /// Whether that ended in the event.
+        event: Vec<bool>,
+    },
 }
 
 impl Target {
@@ -45,13 +66,25 @@ impl Target {
         match self {
             Self::Classes(_) => Task::Classification,
             Self::Values(_) => Task::Regression,
+            Self::Rate { .. } => Task::Rate,
+            Self::Survival { .. } => Task::Survival,
         }
     }
 }
 
-impl Dataset<'_, '_> {
-    /// Reads the only target column for `task`.
-    pub fn target(&self, task: Task) -> Result<Target> {
+impl Dataset<'_> {
+    /// Reads the target's columns as the task says.
+    ///
+    /// # Errors
+    ///
+    /// If they are too many or too few, or hold what the task cannot use.
+    pub fn target(&self) -> Result<Target> {
+        let task = self.task;
+        match task {
+            Task::Rate => return events::read_rate(self.targets.columns()),
+            Task::Survival => return events::read_survival(self.targets.columns()),
+            _ => {}
+        }
         let [column] = self.targets.columns() else {
             let found = self.targets.n_columns();
             return Err(Error::data(format!("expected one target column, found {found}")));

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tabsight_base::{Error, Kind, Level, Result};
+use tabsight_base::{Error, Kind, Level, Note, NoteKind, Result};
 
 use super::{Feature, Model, Rule};
 use crate::limits::{MAX_CLASSES, MAX_DEPTH, MAX_RULES};
@@ -96,7 +96,7 @@ impl Model {
             mean: self.mean.clone(),
             penalty: self.penalty,
             n_trees: self.n_trees,
-            notes: self.notes.clone(),
+            notes: self.notes.iter().map(Note::to_string).collect(),
             metadata: self.metadata.clone(),
         };
         serde_json::to_string_pretty(&saved).expect("every key is text, so JSON can hold it")
@@ -180,7 +180,7 @@ impl ModelV1 {
             mean: self.mean,
             penalty: self.penalty,
             n_trees: self.n_trees,
-            notes: self.notes,
+            notes: self.notes.iter().map(|text| Note::new(NoteKind::Method, text)).collect(),
             metadata: self.metadata,
         };
         ensure(model.has_finite_scores(), || "its weights are too large to add up".into())?;

@@ -19,7 +19,7 @@ const CLOCK_STEPS: [f64; 6] = [DAY, 3600.0, 900.0, 60.0, 10.0, 1.0];
 /// `x < t` has one answer whether it is compared in single or in double precision.
 ///
 /// ```
-/// use tabsight_forest::{Kind, short_threshold};
+/// use tabsight_rules::{Kind, short_threshold};
 ///
 /// assert_eq!(short_threshold(799.31, 803.17, 801.24, Kind::Number), 800.0);
 /// assert_eq!(short_threshold(65.0, 66.0, 65.4, Kind::Integer), 66.0);

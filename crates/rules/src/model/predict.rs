@@ -10,7 +10,7 @@ use super::{Model, Rule};
 use crate::Condition;
 use crate::limits::MAX_RESULT_CELLS;
 use crate::membership::Membership;
-use crate::weights::to_probabilities;
+use tabsight_additive::to_probabilities;
 
 const BLOCKS_PER_TASK: usize = 128;
 

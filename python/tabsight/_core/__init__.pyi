@@ -1,0 +1,13 @@
+"""The types of the extension module, in a file for each part of the bindings."""
+
+from tabsight._core._cluster_explain import *
+from tabsight._core._complexity import *
+from tabsight._core._forest import *
+from tabsight._core._mi import *
+from tabsight._core._model import *
+from tabsight._core._policy import *
+from tabsight._core._table import *
+
+__version__: str
+
+def available_cores() -> int: ...
