@@ -3,6 +3,7 @@
 mod dataset;
 pub mod distance;
 mod error;
+pub mod folds;
 mod groups;
 pub mod memory;
 mod monitor;

@@ -4,6 +4,7 @@ mod cluster_explain;
 mod complexity;
 mod dataset;
 mod error;
+mod folds;
 mod forest;
 mod mi;
 mod note;
@@ -21,6 +22,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     text::register(module)?;
     mi::register(module)?;
     complexity::register(module)?;
+    folds::register(module)?;
     forest::register(module)?;
     cluster_explain::register(module)?;
     // Without this list of PyO3's, the stub need not name everything a second time.

@@ -22,3 +22,10 @@ def cross_validate_rules(
     folds: tuple[int, int, NDArray[np.uint32] | None] | list[tuple[Any, Any]],
     runtime: Runtime,
 ) -> tuple[RuleModel, float, float, int, list[list[float]]]: ...
+def assign_folds(
+    n_rows: int,
+    n_folds: int,
+    seed: int,
+    strata: NDArray[np.uint32] | None = None,
+    groups: NDArray[np.uint32] | None = None,
+) -> NDArray[np.uint32]: ...
