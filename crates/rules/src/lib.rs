@@ -1,6 +1,8 @@
 //! A few readable if-then rules: fitting, explaining, saving and SQL.
 
 mod condition;
+#[doc(hidden)]
+pub mod cuts;
 pub mod limits;
 #[doc(hidden)]
 pub mod membership;
@@ -10,6 +12,8 @@ mod options;
 pub mod outcome;
 #[doc(hidden)]
 pub mod patterns;
+#[doc(hidden)]
+pub mod rows;
 
 pub use condition::{Condition, Test, short_threshold};
 pub use model::{Dialect, Feature, Interval, Model, Parts, Rule, RuleEvaluation};

@@ -7,8 +7,8 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result};
 
-use super::nonnegative::Solver;
 use super::{Combination, Outputs};
+use tabsight_additive::NonNegative;
 use tabsight_additive::to_probabilities;
 use tabsight_rules::patterns::Patterns;
 
@@ -54,7 +54,7 @@ pub(super) fn fit(
 ) -> Result<Vec<Combination>> {
     let problem = Problem::new(mean, outputs);
     let width = problem.width;
-    let mut solver = Solver::new(width + outputs.len(), width);
+    let mut solver = NonNegative::new(width + outputs.len(), width);
     let mut point = problem.prior.clone();
     let mut combinations = Vec::with_capacity(sizes.len());
     for &size in sizes {
@@ -100,7 +100,7 @@ impl Problem {
         &self,
         patterns: &Patterns<'_>,
         point: &mut Vec<f64>,
-        solver: &mut Solver,
+        solver: &mut NonNegative,
         monitor: &Monitor,
     ) -> Result<()> {
         let weight: f64 = patterns.totals.iter().map(|totals| totals.weight).sum();

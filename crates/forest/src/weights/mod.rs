@@ -1,7 +1,6 @@
 //! Step 6: the rules' outputs, and the weights that combine them.
 
 mod logistic;
-mod nonnegative;
 mod ridge;
 
 use tabsight_base::{Monitor, Result};

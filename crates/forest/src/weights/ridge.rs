@@ -7,8 +7,8 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result, random};
 
-use super::nonnegative::Solver;
 use super::{Combination, Outputs};
+use tabsight_additive::NonNegative;
 use tabsight_rules::membership::Membership;
 use tabsight_rules::outcome::Outcome;
 use tabsight_rules::patterns::Patterns;
@@ -61,7 +61,8 @@ pub(super) fn fit(
         let means = training.means();
         let (training, test) =
             (training.about(&means, outputs), folds[fold].about(&means, outputs));
-        let mut solvers: Vec<Solver> = PENALTIES.iter().map(|_| Solver::new(n_rules, 0)).collect();
+        let mut solvers: Vec<NonNegative> =
+            PENALTIES.iter().map(|_| NonNegative::new(n_rules, 0)).collect();
         let mut errors = Vec::with_capacity(sizes.len() * PENALTIES.len());
         for &size in sizes {
             for (solver, penalty) in solvers.iter_mut().zip(PENALTIES) {
@@ -77,7 +78,7 @@ pub(super) fn fit(
     let errors: Vec<Vec<f64>> =
         (0..n_folds).into_par_iter().map(held_out).collect::<Result<_>>()?;
 
-    let mut solver = Solver::new(n_rules, 0);
+    let mut solver = NonNegative::new(n_rules, 0);
     let combination = |(at, &size): (usize, &usize)| {
         let error = |tried: usize| {
             errors.iter().map(|fold| fold[at * PENALTIES.len() + tried]).sum::<f64>()

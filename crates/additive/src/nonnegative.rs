@@ -8,9 +8,8 @@ use faer::{Mat, MatMut, MatRef, Par};
 const FULL_EXCHANGES: usize = 3;
 
 /// Block principal pivoting (Júdice and Pires, 1994), which starts from the last solution's zeros.
-pub(super) struct Solver {
-    /// The first variables, which may be negative.
-    n_unbounded: usize,
+pub struct NonNegative {
+    is_bounded: Vec<bool>,
     is_free: Vec<bool>,
     free: Vec<usize>,
     factor: Mat<f64>,
@@ -19,11 +18,18 @@ pub(super) struct Solver {
     solution: Vec<f64>,
 }
 
-impl Solver {
+impl NonNegative {
+    /// For up to `most` variables, of which the first `n_unbounded` may be negative.
     pub fn new(most: usize, n_unbounded: usize) -> Self {
+        Self::bounding((0..most).map(|index| index >= n_unbounded).collect())
+    }
+
+    /// For variables of which only the marked ones may not be negative.
+    pub fn bounding(is_bounded: Vec<bool>) -> Self {
+        let most = is_bounded.len();
         let memory = factor::cholesky_in_place_scratch::<f64>(most, Par::Seq, Default::default());
         Self {
-            n_unbounded,
+            is_bounded,
             is_free: vec![true; most],
             free: Vec::new(),
             factor: Mat::zeros(most, most),
@@ -51,7 +57,7 @@ impl Solver {
                 }
             };
             wrong.clear();
-            wrong.extend((self.n_unbounded..size).filter(is_wrong));
+            wrong.extend((0..size).filter(|&index| self.is_bounded[index]).filter(is_wrong));
             if wrong.is_empty() {
                 break;
             } else if wrong.len() < fewest {
@@ -63,7 +69,9 @@ impl Solver {
             }
             wrong.iter().for_each(|&index| self.is_free[index] ^= true);
         }
-        self.solution[self.n_unbounded..].iter_mut().for_each(|value| *value = value.max(0.0));
+        for (value, _) in self.solution.iter_mut().zip(&self.is_bounded).filter(|it| *it.1) {
+            *value = value.max(0.0);
+        }
         Some(&self.solution)
     }
 
@@ -110,7 +118,7 @@ mod tests {
 
     #[test]
     fn solutions_meet_the_optimality_conditions() {
-        let (mut rng, mut solver) = (random::stream(0, &[]), Solver::new(12, 1));
+        let (mut rng, mut solver) = (random::stream(0, &[]), NonNegative::new(12, 1));
         for size in (1..=12).cycle().take(300) {
             // Fewer rows than variables make the problem singular but for the ridge.
             let data = Mat::from_fn(8, size, |_, _| rng.random::<f64>() - 0.3);
