@@ -16,6 +16,7 @@ mod table;
 pub mod tails;
 mod target;
 pub mod text;
+pub mod time;
 
 pub use dataset::{Dataset, Input};
 pub use error::{Error, Result, parse_choice};

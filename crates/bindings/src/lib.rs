@@ -6,6 +6,7 @@ mod dataset;
 mod error;
 mod folds;
 mod forest;
+mod level;
 mod mi;
 mod note;
 mod run;

@@ -1,17 +1,16 @@
-//! Python's typed buffers as a [`Table`], and levels in both directions.
+//! Python's typed buffers as a [`Table`].
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::IntoPyObjectExt;
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyBool, PyString};
 use rayon::prelude::*;
 use tabsight_base::{
-    Categories, Column, Error, Kind, Level, Monitor, Numbers, Result, Table, parse_choice,
+    Categories, Column, Error, Kind, LevelOrder, Monitor, Numbers, Result, Table, parse_choice,
 };
 
 use crate::error::OrRaise;
+pub use crate::level::PyLevel;
 use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::text::TextFrame;
@@ -46,6 +45,43 @@ struct FactorArg<'py> {
     codes: PyReadonlyArray1<'py, u32>,
     levels: Vec<PyLevel>,
     declared: bool,
+    order: Option<String>,
+    printed: Option<Vec<PyLevel>>,
+}
+
+/// A factor's borrowed buffers.
+struct FactorView<'a> {
+    codes: &'a [u32],
+    levels: &'a [PyLevel],
+    declared: bool,
+    order: Option<&'a str>,
+    printed: Option<&'a [PyLevel]>,
+}
+
+impl FactorArg<'_> {
+    fn view(&self) -> PyResult<FactorView<'_>> {
+        Ok(FactorView {
+            codes: self.codes.as_slice()?,
+            levels: &self.levels,
+            declared: self.declared,
+            order: self.order.as_deref(),
+            printed: self.printed.as_deref(),
+        })
+    }
+}
+
+impl FactorView<'_> {
+    fn build(&self, name: &str) -> Result<Column<'static>> {
+        let unwrap = |levels: &[PyLevel]| levels.iter().map(|it| it.0.clone()).collect::<Vec<_>>();
+        let levels = unwrap(self.levels);
+        let categories = Categories::new(self.codes, &levels)?;
+        let order = self.order.map(|order| LevelOrder::new(levels).arbitrary(order == "listed"));
+        let mut column = Column::categorical(name, categories.with_order(order));
+        if let Some(printed) = self.printed {
+            column = column.with_verbatim(Categories::new(self.codes, &unwrap(printed))?);
+        }
+        Ok(if self.declared { column.declared_categorical() } else { column })
+    }
 }
 
 #[derive(FromPyObject)]
@@ -63,7 +99,7 @@ pub struct TableView<'a> {
 
 enum ColumnView<'a> {
     Numeric(Numbers<'a>, Kind),
-    Factor { codes: &'a [u32], levels: &'a [PyLevel], declared: bool },
+    Factor(FactorView<'a>),
     Text(&'a TextFrame, usize),
 }
 
@@ -80,9 +116,8 @@ impl TableArg<'_> {
                 BlockValues::I32(values) => place(values.as_array(), kind, positions, &mut columns),
             }
         }
-        for &FactorArg { position, ref codes, ref levels, declared } in &self.factors {
-            columns[position] =
-                Some(ColumnView::Factor { codes: codes.as_slice()?, levels, declared });
+        for factor in &self.factors {
+            columns[factor.position] = Some(ColumnView::Factor(factor.view()?));
         }
         for TextsArg { positions, frame } in &self.texts {
             for (index, &position) in positions.iter().enumerate() {
@@ -114,15 +149,13 @@ impl<'a> TableView<'a> {
             Some(ColumnView::Numeric(numbers, kind)) => {
                 Ok(Column::numeric(name, numbers).with_kind(kind))
             }
-            Some(ColumnView::Factor { codes, levels, declared }) => {
+            Some(ColumnView::Factor(factor)) => {
                 monitor.check()?;
-                let levels: Vec<Level> = levels.iter().map(|level| level.0.clone()).collect();
-                let column = Column::categorical(name, Categories::new(codes, &levels)?);
-                Ok(if declared { column.declared_categorical() } else { column })
+                factor.build(name)
             }
             Some(ColumnView::Text(frame, index)) => {
                 monitor.check()?;
-                Ok(Column::categorical(name, frame.encode(index)?))
+                Ok(Column::categorical(name, frame.encode(index, name)?))
             }
             None => Err(Error::column(name, "has no values")),
         };
@@ -135,39 +168,34 @@ impl<'a> TableView<'a> {
     }
 }
 
-/// A [`Level`] as Python's `bool`, `int`, `float` or `str`.
-#[derive(Clone)]
-pub struct PyLevel(pub Level);
-
-impl FromPyObject<'_, '_> for PyLevel {
-    type Error = PyErr;
-
-    fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Ok(Self(if value.is_instance_of::<PyString>() {
-            Level::Text(value.extract()?)
-        } else if value.is_instance_of::<PyBool>() {
-            Level::Boolean(value.extract()?)
-        } else if let Ok(whole) = value.extract() {
-            Level::Integer(whole)
-        } else {
-            Level::Float(value.extract()?)
-        }))
-    }
+/// A column of levels as the crates read it: codes and levels, or else seconds.
+#[derive(IntoPyObject)]
+struct ReadingOut<'py> {
+    kind: &'static str,
+    values: Bound<'py, PyAny>,
+    levels: Vec<PyLevel>,
 }
 
-impl<'py> IntoPyObject<'py> for PyLevel {
-    type Target = PyAny;
-    type Output = Bound<'py, PyAny>;
-    type Error = PyErr;
-
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        match self.0 {
-            Level::Boolean(value) => value.into_bound_py_any(py),
-            Level::Integer(value) => value.into_bound_py_any(py),
-            Level::Float(value) => value.into_bound_py_any(py),
-            Level::Text(value) => value.into_bound_py_any(py),
-        }
-    }
+/// Reads a factor as a feature or, with `as_labels`, as a target's classes.
+#[pyfunction]
+fn read_factor<'py>(
+    py: Python<'py>,
+    factor: FactorArg<'_>,
+    as_labels: bool,
+) -> PyResult<ReadingOut<'py>> {
+    let column = factor.view()?.build("").or_raise()?;
+    Ok(match if as_labels { column.labels() } else { column.categories().cloned() } {
+        Some(categories) => ReadingOut {
+            kind: Kind::Categorical.into(),
+            values: PyArray1::from_slice(py, categories.codes()).into_any(),
+            levels: categories.levels().iter().cloned().map(PyLevel).collect(),
+        },
+        None => ReadingOut {
+            kind: column.kind().into(),
+            values: PyArray1::from_vec(py, column.to_vec()).into_any(),
+            levels: Vec::new(),
+        },
+    })
 }
 
 /// The message for a column `name` that is not among `known`.
@@ -202,6 +230,7 @@ fn stratum_sizes(counts: Vec<usize>, size: usize, floor: usize) -> Vec<usize> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(read_factor, module)?)?;
     module.add_function(wrap_pyfunction!(unknown_column, module)?)?;
     module.add_function(wrap_pyfunction!(check_contents, module)?)?;
     module.add_function(wrap_pyfunction!(stratum_sizes, module)?)?;

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core
+from tabsight._table.levels import Level
 
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
-Level: TypeAlias = bool | int | float | str
 Kind: TypeAlias = Literal[
     "number",
     "float32",
@@ -46,22 +46,35 @@ class Block:
 class Factor:
     """A categorical column: codes into `levels`, or `MISSING`.
 
-    The levels may be in any order, unused or repeated; the extension sorts that out.
+    The levels may be in any order, unused, repeated or untidy; the extension sorts that out.
+
+    Attributes
+    ----------
+    declared : bool
+        Whether the user vouched for the levels, by naming the column in ``categorical``.
+    order : {"ranked", "listed"} or None
+        Whether `levels` run from low to high, or were listed in an order that may be arbitrary.
+    printed : list or None
+        The levels as models of format 1 know them, by their ``str``, where that differs.
     """
 
     position: int
     codes: NDArray[np.uint32]
     levels: list[Level]
     declared: bool = False
+    order: Literal["ranked", "listed"] | None = None
+    printed: list[Level] | None = None
 
     def canonical(self) -> Factor:
-        """Return the same column with levels that are ascending, distinct and all in use."""
-        slots = np.minimum(self.codes, len(self.levels))
-        counts = np.bincount(slots, minlength=len(self.levels))
-        levels = sorted(dict.fromkeys(compress(self.levels, counts)), key=level_order)
-        codes = {level: code for code, level in enumerate(levels)}
-        recoded = np.array([*(codes.get(it, MISSING) for it in self.levels), MISSING], np.uint32)
-        return Factor(self.position, recoded[slots], levels, self.declared)
+        """Return the column as labels: ascending, distinct, all in use, and spelled as given."""
+        read = _core.read_factor(self, True)
+        return Factor(self.position, read["values"], read["levels"], self.declared)
+
+    def may_hold_dates(self) -> bool:
+        """Tell at little cost whether the extension may read the text as dates."""
+        code = self.codes.min(initial=MISSING)
+        first = self.levels[code] if code != MISSING else None
+        return not self.declared and isinstance(first, str) and _core.may_be_date(first)
 
 
 @dataclass(slots=True)
@@ -71,17 +84,13 @@ class Texts:
     positions: list[int]
     frame: Any
 
-    def factor(self, position: int) -> Factor:
-        """Encode one of the columns."""
-        return Factor(position, *_core.encode_text(self.frame, self.positions.index(position)))
+    def factor(self, position: int, label: Hashable) -> Factor:
+        """Encode one of the columns; errors call it `label`."""
+        index = self.positions.index(position)
+        return Factor(position, *_core.encode_text(self.frame, index, str(label)))
 
 
 Piece: TypeAlias = Block | Factor | Texts
-
-
-def level_order(level: Any) -> tuple[bool, Any]:
-    """Order numbers before text."""
-    return isinstance(level, str), level
 
 
 @dataclass
@@ -103,6 +112,16 @@ class Table:
     factors: list[Factor]
     texts: list[Texts]
 
+    @classmethod
+    def of(
+        cls, labels: list[Hashable], n_rows: int, backend: Backend, pieces: list[Piece]
+    ) -> Table:
+        """Sort `pieces` by their type."""
+        blocks = [piece for piece in pieces if isinstance(piece, Block)]
+        factors = [piece for piece in pieces if isinstance(piece, Factor)]
+        texts = [piece for piece in pieces if isinstance(piece, Texts)]
+        return cls(labels, n_rows, backend, blocks, factors, texts)
+
     @cached_property
     def names(self) -> list[str]:
         """The labels as text."""
@@ -110,19 +129,51 @@ class Table:
 
     @cached_property
     def kinds(self) -> list[Kind]:
-        """What each column's values mean."""
+        """What each column's values mean, as the extension reads them: ISO 8601 text is dates."""
         kinds: list[Kind] = ["categorical"] * len(self.labels)
         for block in self.blocks:
             for position in block.positions:
                 kinds[position] = block.kind
+        for position, kind in self.dated_texts.items():
+            kinds[position] = kind
         return kinds
 
+    @cached_property
+    def dated_texts(self) -> dict[int, Kind]:
+        """The kind of each column of text that is read as dates, by its position."""
+        candidates = [factor for factor in self.factors if factor.may_hold_dates()]
+        for texts in self.texts:
+            positions = (texts.positions[index] for index in _core.may_hold_dates(texts.frame))
+            candidates += (texts.factor(position, self.labels[position]) for position in positions)
+        kinds = {it.position: _core.read_factor(it, False)["kind"] for it in candidates}
+        return {position: kind for position, kind in kinds.items() if kind != "categorical"}
+
     def column(self, position: int) -> NDArray[Any] | Factor:
-        """Return one column's numbers, or its codes and levels."""
+        """Return one column as the extension reads it: numbers, or codes and tidy levels."""
+        piece = self.piece(position)
+        if isinstance(piece, Block):
+            return piece.values[:, 0]
+        if not any(isinstance(level, str) for level in piece.levels):
+            return piece
+        read = _core.read_factor(piece, False)
+        if read["kind"] != "categorical":
+            return read["values"]
+        return Factor(position, read["values"], read["levels"], piece.declared)
+
+    def piece(self, position: int) -> Block | Factor:
+        """Return one column as it was given, in a piece of its own."""
         for block in self.blocks:
             if position in block.positions:
-                return block.values[:, block.positions.index(position)]
+                at = block.positions.index(position)
+                return Block([position], block.kind, block.values[:, at : at + 1])
         for texts in self.texts:
             if position in texts.positions:
-                return texts.factor(position)
-        return next(factor for factor in self.factors if factor.position == position)
+                return texts.factor(position, self.labels[position])
+        return replace(next(factor for factor in self.factors if factor.position == position))
+
+    def take(self, rows: NDArray[np.int64]) -> Table:
+        """Return a copy of the rows at `rows`."""
+        blocks = [replace(block, values=block.values[rows]) for block in self.blocks]
+        encoded = (it.factor(at, self.labels[at]) for it in self.texts for at in it.positions)
+        factors = [replace(it, codes=it.codes[rows]) for it in chain(self.factors, encoded)]
+        return Table(self.labels, len(rows), self.backend, blocks, factors, [])

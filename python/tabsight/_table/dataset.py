@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 from tabsight import _options
 from tabsight._note import Note
 from tabsight._runtime import Runtime
-from tabsight._table.buffers import Factor, Table
-from tabsight._table.lazy import SAMPLE_ROWS, check_named, collect_sample, is_lazy, open_header
+from tabsight._table.buffers import Factor, Piece, Table
+from tabsight._table.lazy import check_named, is_lazy, open_header
 from tabsight._table.read import check_paired, open_table, read_vector
-from tabsight._table.source import Source
+from tabsight._table.sample import SAMPLE_ROWS, Sample, Sampler, Stratum
+from tabsight._table.source import Source, move
+from tabsight._table.targets import Events, Survival, as_events
 
 Task: TypeAlias = Literal["auto", "classification", "regression", "rate", "survival"]
 
@@ -27,15 +30,18 @@ class Dataset:
     Attributes
     ----------
     targets : Table
-        One column, several for a joint target, or none if ``y`` was None.
+        One column, several for a joint target, or none if ``y`` was None. A rate has its events
+        and perhaps their exposure, and a survival target its times and events.
     weights : ndarray or None
         The user's weights, times any that undo a sample's favouring of rare classes.
     source : Source
-        All of ``X``, for finding further names.
-    target_is_named : bool
-        Whether the targets are columns of ``X``.
+        ``X``, for finding further names. Of a lazy table it is the sample, less ``exclude``.
+    labels : list
+        The names of all columns of ``X``.
+    named_targets : list
+        Those of them that are targets.
     task : str
-        How the targets are read.
+        How the targets are read. That of a sample is never "auto": it was chosen from all rows.
     groups : Table or None
         One column, in which rows that belong together are equal.
     rows : ndarray or None
@@ -48,11 +54,29 @@ class Dataset:
     targets: Table
     weights: NDArray[np.float64] | None
     source: Source
-    target_is_named: bool
+    labels: list[Hashable]
+    named_targets: list[Hashable]
     task: Task = "auto"
     groups: Table | None = None
     rows: NDArray[np.int64] | None = None
     notes: list[Note] = field(default_factory=list)
+
+    @property
+    def target_is_named(self) -> bool:
+        """Whether all targets are columns of ``X``."""
+        return len(self.named_targets) == len(self.targets.labels)
+
+    @property
+    def target_name(self) -> str:
+        """What to call the target: the events of a rate or of survival times, else its columns."""
+        names = self.targets.names
+        return (
+            names[0]
+            if self.task == "rate"
+            else names[-1]
+            if self.task == "survival"
+            else ", ".join(names)
+        )
 
 
 def read_dataset(
@@ -70,41 +94,41 @@ def read_dataset(
     seed: int = 0,
     runtime: Runtime | None = None,
 ) -> Dataset:
-    """Read ``X``, ``y`` and ``sample_weight``; the last two are each a column's name or a vector.
+    """Read ``X``; ``y``, ``sample_weight`` and ``groups`` are each a column's name or a vector.
 
-    With `joint`, ``y`` may also be several names or a table. With `target_as_classes` it is read
-    as codes, exactly, whatever its type. A lazy ``X`` gives a sample of `sample_rows`.
+    ``y`` may also be a `Rate` or a `Survival`, and with `joint` several names or a table. Classes
+    are read as codes, exactly, whatever their type. A lazy ``X`` gives a sample of `sample_rows`.
     """
     sample_rows = _options.integer("sample_rows", sample_rows)
-    target_as_classes = target_as_classes or task == "classification"
-    sample = None
+    task = "classification" if target_as_classes else task
+    if (events := as_events(y)) is not None:
+        y, task = events, _task_of(events, task)
+    header, sample = open_header(X), None
+    categorical, exclude = _options.names(categorical), _options.names(exclude)
+    header.positions([*categorical, *exclude])
     if is_lazy(X):
-        check_named(open_header(X), y=y, sample_weight=sample_weight, groups=groups)
-        sample = collect_sample(X, y, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime)
-        X, exclude = sample.frame, ()
+        named = (y.parts() if events is not None else {"y": y}) | {
+            "sample_weight": sample_weight,
+            "groups": groups,
+        }
+        check_named(header, **named)
+        header.positions(name for name in named.values() if name is not None)
+        dropped = [name for name in exclude if name not in named.values()]
+        sample, task = _sample(X, y, task, dropped, sample_rows, seed, runtime or Runtime())
+    source = header if sample is None else open_table(sample.frame)
 
-    source = open_table(X)
-    declared = source.positions(_options.names(categorical))
-    used = source.positions(_options.names(exclude))
-    if (target_names := _column_names(source, y)) is not None:
-        columns = list(dict.fromkeys(source.positions(target_names)))
-        targets = source.read(columns, columns if target_as_classes else declared)
-        used += columns
+    declared = source.positions(name for name in categorical if name in source)
+    if events is not None:
+        targets, named_targets = _read_events(source, events)
     else:
-        given = open_table(y, vector_name="y")
-        check_paired(source, given, "y")
-        columns = given.others(())
-        targets = given.read(columns, columns if target_as_classes else ())
-    if len(targets.labels) > 1 and not joint:
-        raise ValueError(f"y should be a 1d array or one column, not {len(targets.labels)}")
-
+        targets, named_targets = _read_targets(source, y, task, declared)
+        if len(targets.labels) > 1 and not joint:
+            raise ValueError(f"y should be a 1d array or one column, not {len(targets.labels)}")
     weights = read_weights(source, sample_weight)
-    if source.is_name(sample_weight):
-        used += source.positions([sample_weight])
-    if source.is_name(groups):
-        used += source.positions([groups])
-    features = source.read(source.others(used), declared)
-    dataset = Dataset(features, targets, weights, source, target_names is not None, task)
+    used = [name for name in exclude if name in source] + named_targets
+    used += [name for name in (sample_weight, groups) if source.is_name(name)]
+    features = source.read(source.others(source.positions(used)), declared)
+    dataset = Dataset(features, targets, weights, source, header.labels, named_targets, task)
     dataset.groups = read_groups(source, groups)
     if sample is not None:
         dataset.rows, dataset.notes = sample.rows, sample.notes
@@ -113,20 +137,78 @@ def read_dataset(
     return dataset
 
 
+def _task_of(events: Events, task: Task) -> Task:
+    """A rate or a survival time is a kind of quantity, so a regressor takes it."""
+    if task not in ("auto", "regression", events.task):
+        raise ValueError(f"a {type(events).__name__} target does not suit the task {task!r}")
+    return events.task
+
+
+def _sample(
+    X: Any, y: Any, task: Task, exclude: list[Hashable], size: int, seed: int, runtime: Runtime
+) -> tuple[Sample, Task]:
+    """Choose the task from all rows of a lazy table, and then draw a sample that suits it."""
+    by = y.event if isinstance(y, Survival) else None if task in ("rate", "regression") else y
+    sampler = Sampler(X, by, exclude, runtime)
+    stratify = task != "auto" or _are_classes(sampler.totals)
+    return sampler.draw(size, seed, stratify=stratify), task
+
+
+def _are_classes(totals: Counter[Stratum] | None) -> bool:
+    values = set(totals or ()) - {None}
+    if any(isinstance(value, float) for value in values):
+        return False
+    return len(values) <= 20 or any(isinstance(value, str) for value in values)
+
+
+def _read_targets(
+    source: Source, y: Any, task: Task, declared: list[int]
+) -> tuple[Table, list[Hashable]]:
+    """The targets, and the names of those that are columns of `source`."""
+    as_classes = task == "classification"
+    if (names := _column_names(source, y)) is not None:
+        columns = list(dict.fromkeys(source.positions(names)))
+        targets = source.read(columns, columns if as_classes else declared)
+        return targets, list(targets.labels)
+    given = open_table(y, vector_name="y")
+    check_paired(source, given, "y")
+    columns = given.others(())
+    return given.read(columns, columns if as_classes else ()), []
+
+
+def _read_events(source: Source, events: Events) -> tuple[Table, list[Hashable]]:
+    """The same, for a target whose parts are each a name or a vector."""
+    labels: list[Hashable] = []
+    pieces: list[Piece] = []
+    for role, part in events.parts().items():
+        column = _read_column(source, part, role)
+        pieces.append(column.piece(0))
+        move(pieces[-1], {0: len(labels)})
+        # Vectors that were computed from one column share its name.
+        labels.append(role if column.labels[0] in labels else column.labels[0])
+    named = [part for part in events.parts().values() if source.is_name(part)]
+    return Table.of(labels, source.n_rows, source.backend, pieces), named
+
+
+def _read_column(source: Source, given: Any, role: str, *, categorical: bool = False) -> Table:
+    """Read one column that is `given` by its name in `source`, or as a vector."""
+    if source.is_name(given):
+        column = source.positions([given])
+        return source.read(column, column if categorical else ())
+    vector = open_table(given, vector_name=role)
+    check_paired(source, vector, role)
+    return read_vector(vector, role, categorical=categorical)
+
+
 def read_weights(source: Source, sample_weight: Any) -> NDArray[np.float64] | None:
     """Read weights given as a column's name or as a vector."""
     if sample_weight is None:
         return None
-    if source.is_name(sample_weight):
-        table = source.read(source.positions([sample_weight]))
-    else:
-        given = open_table(sample_weight, vector_name="sample_weight")
-        check_paired(source, given, "sample_weight")
-        table = read_vector(given, "sample_weight")
-    weights = table.column(0)
+    table = _read_column(source, sample_weight, "sample_weight")
+    weights = table.piece(0)
     if not isinstance(weights, Factor):
-        return np.ascontiguousarray(weights, dtype=np.float64)
-    if any(isinstance(level, str) for level in weights.levels):
+        return np.ascontiguousarray(weights.values[:, 0], dtype=np.float64)
+    if not all(isinstance(level, int | float) for level in weights.levels):
         raise TypeError("sample_weight holds text; weights must be numbers")
     numbers = np.array([*weights.levels, np.nan], dtype=np.float64)
     return numbers[np.minimum(weights.codes, len(weights.levels))]
@@ -134,14 +216,7 @@ def read_weights(source: Source, sample_weight: Any) -> NDArray[np.float64] | No
 
 def read_groups(source: Source, groups: Any) -> Table | None:
     """Read groups given as a column's name or as a vector."""
-    if groups is None:
-        return None
-    if source.is_name(groups):
-        column = source.positions([groups])
-        return source.read(column, column)
-    given = open_table(groups, vector_name="groups")
-    check_paired(source, given, "groups")
-    return read_vector(given, "groups", categorical=True)
+    return None if groups is None else _read_column(source, groups, "groups", categorical=True)
 
 
 def _column_names(source: Source, y: Any) -> list[Hashable] | None:

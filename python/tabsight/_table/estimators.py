@@ -54,8 +54,7 @@ def record_input(estimator: Any, labels: list[Hashable], *, has_names: bool) -> 
 
 def input_labels(dataset: Dataset) -> list[Hashable]:
     """Return the columns that later input should have: all of ``X`` but a target among them."""
-    targets = dataset.targets.labels if dataset.target_is_named else []
-    return [label for label in dataset.source.labels if label not in targets]
+    return [label for label in dataset.labels if label not in dataset.named_targets]
 
 
 def match_columns(

@@ -19,6 +19,8 @@ def as_array(data: Any) -> NDArray[Any]:
     if hasattr(data, "toarray"):
         raise TypeError("sparse data is not supported; convert it with .toarray()")
     if isinstance(data, np.ma.MaskedArray):
+        if data.dtype.kind in "mM":
+            return np.asarray(data.filled(np.array("NaT", data.dtype)))
         stored = data.dtype if data.dtype.kind == "f" else object
         return np.asarray(np.ma.filled(data.astype(stored), np.nan))
     array = np.asarray(data)
@@ -43,10 +45,7 @@ class ArraySource(Source):
         return array_blocks(self._array, columns)
 
     def _factorize(self, column: int) -> Factor:
-        _refuse_complex(self.labels[column], self._array)
-        codes, distinct = _encode(self.labels[column], self._array[:, column])
-        values.check_plain(self.labels[column], distinct)
-        return values.make_factor(column, codes, distinct)
+        return _factorize(column, self.labels[column], self._array[:, column])
 
 
 def array_blocks(array: NDArray[Any], columns: list[int]) -> Iterator[Block]:
@@ -79,9 +78,21 @@ def convert_vector(position: int, label: Any, vector: NDArray[Any]) -> Block | F
             return values.boolean_factor(position, vector)
         case "V":
             raise values.unsupported(label, vector.dtype)
-        case "S":
-            vector = np.char.decode(vector)
     return values.from_objects(position, label, *_encode(label, vector))
+
+
+def objects_piece(
+    position: int, label: Any, vector: NDArray[Any], *, declared: bool
+) -> Block | Factor:
+    """Convert a vector of Python's objects, as codes if it is `declared`."""
+    return (_factorize if declared else convert_vector)(position, label, vector)
+
+
+def _factorize(position: int, label: Any, vector: NDArray[Any]) -> Factor:
+    _refuse_complex(label, vector)
+    codes, distinct = _encode(label, vector)
+    values.check_plain(label, distinct)
+    return values.make_factor(position, codes, distinct)
 
 
 def _refuse_complex(label: Any, array: NDArray[Any]) -> None:
@@ -95,7 +106,7 @@ def _encode(label: Any, vector: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
         unique, codes = np.unique(vector, return_inverse=True)
         distinct = list(unique)
     else:
-        items = vector.tolist()
+        items = (np.char.decode(vector) if vector.dtype.kind == "S" else vector).tolist()
         try:
             known = {item: code for code, item in enumerate(dict.fromkeys(items))}
         except TypeError:
@@ -109,7 +120,11 @@ def _encode(label: Any, vector: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
 
 
 def _is_missing(value: Any) -> bool:
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+    if (
+        value is None
+        or value is np.ma.masked
+        or value is getattr(sys.modules.get("pandas"), "NA", None)
+    ):
         return True
     differs_from_itself = value != value
     return differs_from_itself is True or differs_from_itself is np.True_

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from tabsight._table import values
 from tabsight._table.buffers import Block, Factor, Kind, Piece
 from tabsight._table.from_numpy import array_blocks, convert_vector, is_run
-from tabsight._table.from_polars import arrow_texts
 from tabsight._table.source import (
     COPIED_CELLS,
     FEW_COLUMNS,
@@ -22,6 +21,8 @@ from tabsight._table.source import (
     group_by_type,
     has_one_type,
 )
+
+_ARROW_TEXT = ("string", "large_string", "string_view")
 
 
 class PandasSource(Source):
@@ -49,6 +50,8 @@ class PandasSource(Source):
             if is_many and (block := self._as_block(group)) is not None:
                 yield values.number_block(group, block)
             elif _is_arrow_text(dtype):
+                from tabsight._table.from_arrow import arrow_texts
+
                 stored: list[Any] = [frame.iloc[:, column].array for column in group]
                 yield arrow_texts(group, [array.__arrow_array__() for array in stored])
             else:
@@ -75,29 +78,39 @@ class PandasSource(Source):
         if isinstance(dtype, pd.DatetimeTZDtype):
             instants = series.dt.tz_convert(None).to_numpy()[:, np.newaxis]
             return values.time_block([column], instants, "datetime_utc")
+        if _is_arrow(dtype):
+            return self._from_arrow(column, series, declared=False)
         if dtype.kind in "iuf":
             kind: Kind | None = None if dtype.kind == "f" else "integer"
             stored = np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
             numbers = series.to_numpy(stored, na_value=np.nan)
             return values.number_block([column], numbers[:, np.newaxis], kind)
-        if isinstance(dtype, pd.ArrowDtype) and dtype.kind != "U":
-            arrow: Any = series.array
-            chunks = arrow.__arrow_array__()
-            if hasattr(chunks.type, "index_type"):
-                # A dictionary may hold nulls and repeats, which pandas' categories may not.
-                plain = pd.arrays.ArrowExtensionArray(chunks.cast(chunks.type.value_type))
-                return self._factorize(column, pd.Series(plain))
-            return self._convert_series(column, chunks.to_pandas())
         return values.from_objects(column, self.labels[column], *self._encode(column, series))
 
     def _factorize(self, column: int, series: pd.Series[Any] | None = None) -> Factor:
         series = self._frame.iloc[:, column] if series is None else series
-        if isinstance(series.dtype, pd.CategoricalDtype):
+        dtype: Any = series.dtype
+        if isinstance(dtype, pd.CategoricalDtype):
             stored: Any = series.array
-            return values.make_factor(column, stored.codes, stored.categories.tolist())
+            factor = values.make_factor(column, stored.codes, stored.categories.tolist())
+            factor.order = "ranked" if dtype.ordered else None
+            return factor
+        # Models of format 1 know timestamps and durations as pandas prints them.
+        if _is_arrow(dtype) and not _is_arrow_time(dtype):
+            piece = self._from_arrow(column, series, declared=True)
+            assert isinstance(piece, Factor)
+            return piece
+        if isinstance(dtype, np.dtype) and not dtype.isnative:
+            series = series.astype(dtype.newbyteorder("="))
         codes, distinct = self._encode(column, series)
         values.check_plain(self.labels[column], distinct)
         return values.make_factor(column, codes, distinct)
+
+    def _from_arrow(self, column: int, series: Any, *, declared: bool) -> Block | Factor:
+        from tabsight._table.from_arrow import arrow_piece
+
+        chunks = series.array.__arrow_array__()
+        return arrow_piece(column, self.labels[column], chunks, declared=declared)
 
     def _encode(self, column: int, series: pd.Series[Any]) -> tuple[Any, list[Any]]:
         try:
@@ -109,13 +122,21 @@ class PandasSource(Source):
 
 
 def _is_plain(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative
+
+
+def _is_arrow(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) or _is_arrow_text(dtype)
+
+
+def _is_arrow_time(dtype: Any) -> bool:
+    return str(dtype).startswith(("timestamp", "duration"))
 
 
 def _is_arrow_text(dtype: Any) -> bool:
     if isinstance(dtype, pd.StringDtype):
         return bool(dtype.storage != "python")
-    return isinstance(dtype, pd.ArrowDtype) and dtype.kind == "U"
+    return isinstance(dtype, pd.ArrowDtype) and str(dtype.pyarrow_dtype) in _ARROW_TEXT
 
 
 def _is_cheap_as_array(frame: pd.DataFrame) -> bool:

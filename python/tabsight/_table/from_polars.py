@@ -1,4 +1,4 @@
-"""Reading Polars frames, and through them PyArrow tables."""
+"""Reading Polars frames."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tabsight._table import values
+from tabsight._table import extensions, values
 from tabsight._table.buffers import MISSING, Block, Factor, Kind, Piece, Texts
-from tabsight._table.from_numpy import is_run
+from tabsight._table.from_numpy import objects_piece
 from tabsight._table.source import FEW_COLUMNS, TALL_ROWS, Source, group_by_type
 
 _TEXT = (pl.String, pl.Categorical)
+# Older releases have no extension types.
+_EXTENSION: Any = getattr(pl, "BaseExtension", ())
 
 
 class PolarsSource(Source):
@@ -26,7 +28,17 @@ class PolarsSource(Source):
 
     def _series(self, column: int) -> pl.Series:
         # Series methods would read a name such as "^a$" as a pattern.
-        return self._frame.to_series(column).alias("")
+        series = self._frame.to_series(column).alias("")
+        return series.ext.storage() if isinstance(series.dtype, _EXTENSION) else series
+
+    def _decoded(self, column: int, *, declared: bool) -> Block | Factor | None:
+        """The column, if it has an extension type that means something else than it stores."""
+        dtype: Any = self._frame.to_series(column).dtype
+        if not isinstance(dtype, _EXTENSION) or dtype.ext_name() not in extensions.DECODERS:
+            return None
+        stored = self._series(column).to_list()
+        decoded = extensions.decode(dtype.ext_name(), dtype.ext_metadata(), stored)
+        return objects_piece(column, self.labels[column], decoded, declared=declared)
 
     def _convert(self, columns: list[int]) -> Iterator[Piece]:
         if len(columns) <= FEW_COLUMNS:
@@ -38,12 +50,14 @@ class PolarsSource(Source):
             if dtype in _TEXT:
                 yield self._texts(group)
             elif is_plain and self.n_rows < TALL_ROWS and len(group) > FEW_COLUMNS:
-                part = self._frame if _is_whole(self, group) else self._frame[:, group]
+                part = self._frame if self._is_whole(group) else self._frame[:, group]
                 yield values.number_block(group, part.to_numpy(), _number_kind(dtype))
             else:
                 yield from map(self._convert_column, group)
 
     def _convert_column(self, column: int) -> Block | Factor:
+        if decoded := self._decoded(column, declared=False):
+            return decoded
         series = self._series(column)
         dtype = series.dtype
         if dtype.is_numeric():
@@ -60,6 +74,8 @@ class PolarsSource(Source):
         return self._factorize(column)
 
     def _factorize(self, column: int) -> Factor:
+        if isinstance(decoded := self._decoded(column, declared=True), Factor):
+            return decoded
         series = self._series(column)
         dtype = series.dtype
         if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
@@ -67,84 +83,21 @@ class PolarsSource(Source):
         if dtype == pl.Boolean:
             return Factor(column, _codes(series), [False, True])
         if dtype in _TEXT:
-            return Texts([column], series.cast(pl.String).to_frame()).factor(column)
+            texts = Texts([column], series.cast(pl.String).to_frame())
+            return texts.factor(column, self.labels[column])
         if dtype == pl.Null:
             return Factor(column, _codes(series), [])
         if isinstance(dtype, pl.Enum):
-            return Factor(column, _codes(series.to_physical()), dtype.categories.to_list())
+            levels = dtype.categories.to_list()
+            return Factor(column, _codes(series.to_physical()), levels, order="listed")
         codes = _codes(series.rank("dense") - 1)
         return values.make_factor(column, codes, series.unique().drop_nulls().sort().to_list())
 
     def _texts(self, columns: list[int]) -> Texts:
-        frame = self._frame.clone() if _is_whole(self, columns) else self._frame[:, columns]
+        frame = self._frame.clone() if self._is_whole(columns) else self._frame[:, columns]
         # Arrow's C interface cannot carry every name.
         frame.columns = list(map(str, columns))
         return Texts(columns, frame if frame.dtypes[0] == pl.String else frame.cast(pl.String))
-
-
-class ArrowSource(PolarsSource):
-    """A PyArrow table. Columns are converted as they are needed, without their names."""
-
-    backend = "pyarrow"
-
-    def __init__(self, table: Any) -> None:
-        self._table = table
-        self.labels = table.schema.names
-        self.n_rows = table.num_rows
-
-    def _series(self, column: int) -> pl.Series:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        chunks = self._table.column(column)
-        if pa.types.is_run_end_encoded(chunks.type):
-            chunks = pc.run_end_decode(chunks)
-        dtype = chunks.type
-        # Polars lacks these types, and time zones that are an offset.
-        if pa.types.is_interval(dtype) or pa.types.is_nested(dtype):
-            raise values.unsupported(self.labels[column], dtype)
-        if pa.types.is_decimal256(dtype):
-            chunks = chunks.cast(pa.string()).cast(pa.float64())
-        elif pa.types.is_timestamp(dtype) and dtype.tz:
-            chunks = chunks.cast(pa.timestamp(dtype.unit, "UTC"))
-        return pl.Series(chunks)
-
-    def _convert(self, columns: list[int]) -> Iterator[Piece]:
-        import pyarrow as pa
-
-        schema = self._table.schema
-        if len(columns) <= FEW_COLUMNS:
-            groups = [(schema.field(column).type, [column]) for column in columns]
-        else:
-            groups = list(group_by_type(columns, schema.types).items())
-        for dtype, group in groups:
-            if pa.types.is_dictionary(dtype):
-                yield from map(self._factorize, group)
-            elif dtype in (pa.string(), pa.large_string(), pa.string_view()):
-                yield arrow_texts(group, [self._table.column(column) for column in group])
-            elif dtype in (pa.float64(), pa.float32()) and 0 < self.n_rows < TALL_ROWS:
-                part = self._table if _is_whole(self, group) else self._table.select(group)
-                [batch] = part.combine_chunks().to_batches()
-                block = batch.to_tensor(null_to_nan=True, row_major=False)
-                yield values.number_block(group, block.to_numpy())
-            elif pa.types.is_floating(dtype) or pa.types.is_integer(dtype):
-                kind: Kind | None = "integer" if pa.types.is_integer(dtype) else None
-                for column in group:
-                    numbers = self._table.column(column).to_numpy()
-                    yield values.number_block([column], numbers[:, np.newaxis], kind)
-            else:
-                yield from map(self._convert_column, group)
-
-
-def arrow_texts(columns: list[int], arrays: list[Any]) -> Texts:
-    """Wrap PyArrow's arrays of text."""
-    import pyarrow as pa
-
-    return Texts(columns, pa.Table.from_arrays(arrays, list(map(str, columns))))
-
-
-def _is_whole(source: Source, columns: list[int]) -> bool:
-    return len(columns) == len(source.labels) and is_run(columns)
 
 
 def _number_kind(dtype: pl.DataType | type[pl.DataType]) -> Kind | None:

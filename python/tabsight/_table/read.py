@@ -12,7 +12,7 @@ from tabsight import _options
 from tabsight._table.buffers import Table
 from tabsight._table.from_mapping import MappingSource
 from tabsight._table.from_numpy import ArraySource, as_array
-from tabsight._table.from_polars import ArrowSource, PolarsSource
+from tabsight._table.from_polars import PolarsSource
 from tabsight._table.optional import is_instance
 from tabsight._table.source import Source
 
@@ -33,7 +33,11 @@ def open_table(data: Any, *, vector_name: str | None = None) -> Source:
     if isinstance(data, pl.DataFrame):
         return PolarsSource(data)
     if is_instance(data, "pyarrow", "Table"):
+        from tabsight._table.from_arrow import ArrowSource
+
         return ArrowSource(data)
+    if is_structured(data):
+        return _open_mapping({name: data[name] for name in data.dtype.names})
     if vector_name is not None and (frame := _series_as_frame(data, vector_name)) is not None:
         return open_table(frame)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
@@ -42,6 +46,11 @@ def open_table(data: Any, *, vector_name: str | None = None) -> Source:
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
         return _open_mapping(data)
     return _open_array(data, vector_name)
+
+
+def is_structured(data: Any) -> bool:
+    """Tell whether `data` is a numpy array of records with named fields."""
+    return isinstance(data, np.ndarray) and data.ndim == 1 and bool(data.dtype.names)
 
 
 def read_table(

@@ -11,9 +11,10 @@ from itertools import filterfalse
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from tabsight import _core
-from tabsight._table.buffers import Backend, Block, Factor, Piece, Table, Texts
+from tabsight._table.buffers import Backend, Factor, Piece, Table
 
 # From this many rows on, borrowing columns one by one beats copying those of one type together.
 TALL_ROWS = 4096
@@ -21,6 +22,18 @@ TALL_ROWS = 4096
 FEW_COLUMNS = 2
 # Copying this many numbers is quicker than handing them over in several parts.
 COPIED_CELLS = 1 << 14
+
+_LIBRARY_ERRORS = (
+    ArithmeticError,
+    NotImplementedError,
+    TypeError,
+    ValueError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
+_NOT_UTF8 = (
+    "is not UTF-8; read its file in the encoding that it was saved in, which is often Latin-1"
+)
 
 
 class Source(ABC):
@@ -62,7 +75,8 @@ class Source(ABC):
         labels = list(labels)
         for label in labels:
             if label not in self:
-                raise ValueError(_core.unknown_column(str(label), list(map(str, self.labels))))
+                known = list(map(_printable, self.labels))
+                raise ValueError(_core.unknown_column(_printable(label), known))
         return [self._positions[label] for label in labels]
 
     def others(self, excluded: Collection[int]) -> list[int]:
@@ -75,8 +89,11 @@ class Source(ABC):
         """Convert distinct `columns`, in that order, taking the `categorical` ones as codes."""
         declared = set(categorical).intersection(columns) if categorical else set()
         plain = list(filterfalse(declared.__contains__, columns)) if declared else columns
-        pieces: list[Piece] = [replace(self._factorize(it), declared=True) for it in declared]
-        pieces += self._convert(plain) if plain else ()
+        try:
+            pieces = self._pieces(plain, declared)
+        except _LIBRARY_ERRORS:
+            self._name_the_failing_column(columns, declared)
+            raise
         labels = self.labels[: len(columns)]
         # In a wide table, a step of Python for each column would take as long as the analysis.
         if columns != list(range(len(columns))):
@@ -84,14 +101,29 @@ class Source(ABC):
             place = {column: position for position, column in enumerate(columns)}
             for piece in pieces:
                 move(piece, place)
-        return Table(
-            labels,
-            self.n_rows,
-            self.backend,
-            [piece for piece in pieces if isinstance(piece, Block)],
-            [piece for piece in pieces if isinstance(piece, Factor)],
-            [piece for piece in pieces if isinstance(piece, Texts)],
-        )
+        _check_encodable(labels)
+        return Table.of(labels, self.n_rows, self.backend, pieces)
+
+    def _pieces(self, plain: list[int], declared: Collection[int]) -> list[Piece]:
+        pieces: list[Piece] = [replace(self._factorize(it), declared=True) for it in declared]
+        return [*pieces, *(self._convert(plain) if plain else ())]
+
+    def _name_the_failing_column(self, columns: list[int], declared: Collection[int]) -> None:
+        """Convert the columns one by one, and raise an error that names the first to fail."""
+        for column in columns:
+            named = f'column "{_printable(self.labels[column])}"'
+            try:
+                self._pieces(*(([], [column]) if column in declared else ([column], [])))
+            except UnicodeError as error:
+                raise ValueError(f"{named} holds text that {_NOT_UTF8}") from error
+            except _LIBRARY_ERRORS as error:
+                if named in str(error):
+                    raise error from None
+                remedy = "convert it, or name it in `exclude`"
+                raise ValueError(f"{named} cannot be read ({error}); {remedy}") from error
+
+    def _is_whole(self, columns: list[int]) -> bool:
+        return columns == list(range(len(self.labels)))
 
     def _check_distinct(self) -> None:
         if self.has_names and len(set(self.labels)) < len(self.labels):
@@ -116,6 +148,19 @@ class CodesSource(Source):
 
     def _factorize(self, column: int) -> Factor:
         return self._source._factorize(column)
+
+
+def _printable(label: Hashable) -> str:
+    return str(label).encode(errors="backslashreplace").decode()
+
+
+def _check_encodable(labels: list[Hashable]) -> None:
+    """Refuse a name with a lone surrogate, which is what a byte that was not decoded becomes."""
+    try:
+        "".join(map(str, labels)).encode()
+    except UnicodeError as error:
+        name = next(_printable(it) for it in labels if _printable(it) != str(it))
+        raise ValueError(f'the name of column "{name}" {_NOT_UTF8}') from error
 
 
 def move(piece: Piece, place: Mapping[int, int]) -> None:

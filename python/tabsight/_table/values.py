@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import datetime as dt
-import math
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from itertools import compress
-from numbers import Integral, Real
+from numbers import Integral, Number, Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabsight._table.buffers import Block, Factor, Kind, Level
+from tabsight._table.buffers import Block, Factor, Kind
+from tabsight._table.levels import Level, to_level, unwrap
+from tabsight._table.optional import is_instance
 
 _EPOCH = dt.datetime(1970, 1, 1)
-_INT64 = np.iinfo(np.int64)
 
 
 def unsupported(label: Hashable, what: object) -> TypeError:
@@ -56,14 +57,29 @@ def time_block(positions: list[int], values: NDArray[Any], kind: Kind | None = N
 
 def make_factor(position: int, codes: NDArray[Any], distinct: Iterable[object]) -> Factor:
     """Wrap codes, negative for missing, into `distinct` values of any type; NaN is missing too."""
-    levels = [value if type(value) is str else _level(value) for value in distinct]
-    codes = codes.astype(np.uint32)
+    values, codes = list(distinct), codes.astype(np.uint32)
+    if set(map(type, values)) <= {str}:
+        return _text_factor(position, codes, values)
+    levels = list(map(to_level, values))
     # Polars and Arrow count NaN as a value of its own.
     is_level = np.array([level == level for level in levels], dtype=bool)
     if not is_level.all():
         recoded = np.append(np.where(is_level, np.cumsum(is_level) - 1, -1), -1).astype(np.uint32)
-        codes, levels = recoded[np.minimum(codes, len(levels))], list(compress(levels, is_level))
-    return Factor(position, codes, levels)
+        codes = recoded[np.minimum(codes, len(levels))]
+        values, levels = list(compress(values, is_level)), list(compress(levels, is_level))
+    printed = list(map(_printed, values, levels))
+    return Factor(position, codes, levels, printed=None if printed == levels else printed)
+
+
+def _text_factor(position: int, codes: NDArray[np.uint32], texts: list[Any]) -> Factor:
+    # This fails on a lone surrogate, which the extension would refuse without naming the column.
+    "".join(texts).encode()
+    return Factor(position, codes, texts)
+
+
+def _printed(value: object, level: Level) -> Level:
+    is_number = isinstance(value, Number | np.bool_) and not isinstance(value, np.timedelta64)
+    return level if is_number else str(value)
 
 
 def boolean_factor(position: int, values: NDArray[Any]) -> Factor:
@@ -75,12 +91,17 @@ def from_objects(
     position: int, label: Hashable, codes: NDArray[Any], distinct: Sequence[Any]
 ) -> Block | Factor:
     """Type a column of Python objects by its `distinct` values; negative codes are missing."""
-    examples = {type(value): value for value in distinct}.values()
+    given, examples = distinct, _one_of_each_type(distinct)
+    if any(unwrap(value) is not value for value in examples):
+        distinct = list(map(unwrap, distinct))
+        examples = _one_of_each_type(distinct)
     kinds = {_kind_of(value, label) for value in examples}
+    if any(isinstance(value, str) for value in examples):
+        factor = make_factor(position, codes, map(str, distinct))
+        factor.printed = None if distinct is given else list(map(str, given))
+        return factor
     if not kinds or "categorical" in kinds:
-        if any(isinstance(value, str) for value in examples):
-            distinct = [str(value) for value in distinct]
-        return make_factor(position, codes, distinct)
+        return make_factor(position, codes, given)
     for narrow, wide in (("integer", "number"), ("date", "datetime")):
         if wide in kinds:
             kinds.discard(narrow)
@@ -96,13 +117,17 @@ def from_objects(
 
 def check_plain(label: Hashable, distinct: Iterable[object]) -> None:
     """Refuse lists, structs and arbitrary objects."""
-    for value in {type(value): value for value in distinct}.values():
-        _kind_of(value, label)
+    for value in _one_of_each_type(distinct):
+        _kind_of(unwrap(value), label)
+
+
+def _one_of_each_type(values: Iterable[Any]) -> list[Any]:
+    return list({type(value): value for value in values}.values())
 
 
 def _kind_of(value: object, label: Hashable) -> Kind:
     match value:
-        case str() | bool() | np.bool_():
+        case str() | bool() | np.bool_() | UUID():
             return "categorical"
         case dt.timedelta() | np.timedelta64():
             return "duration"
@@ -116,6 +141,8 @@ def _kind_of(value: object, label: Hashable) -> Kind:
             return "date"
         case dt.time():
             return "time"
+    if is_instance(value, "pandas", "Interval"):
+        return "categorical"
     raise unsupported(label, type(value).__name__)
 
 
@@ -132,14 +159,3 @@ def _as_number(value: Any) -> float:
         case dt.timedelta():
             return value.total_seconds()
     return float(value)
-
-
-def _level(value: object) -> Level:
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
-        # pandas holds integer codes with gaps as floats; 3.0 is the code 3 in every library.
-        if math.isfinite(value) and value == (whole := int(value)):  # type: ignore[arg-type]
-            return whole if _INT64.min <= whole <= _INT64.max else str(whole)
-        return float(value)
-    return str(value)

@@ -1,107 +1,16 @@
 //! Categorical values as codes into sorted levels.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::fmt;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
+use super::{Level, LevelOrder};
 use crate::{Error, Result};
 
 /// The code of a missing categorical value.
 pub const MISSING: u32 = u32::MAX;
-
-/// One value of a categorical column, or one class. Numbers are equal by value: `1` is `1.0`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Level {
-    /// True or false.
-    Boolean(bool),
-    /// A whole-number code.
-    Integer(i64),
-    /// Any other numeric code.
-    Float(f64),
-    /// Text.
-    Text(String),
-}
-
-impl Level {
-    /// The level as a number, unless it is text.
-    pub fn as_number(&self) -> Option<f64> {
-        match *self {
-            Self::Boolean(value) => Some(f64::from(u8::from(value))),
-            Self::Integer(value) => Some(value as f64),
-            Self::Float(value) => Some(value + 0.0),
-            Self::Text(_) => None,
-        }
-    }
-
-    /// Tells apart integers that round to the same float.
-    fn whole_part(&self) -> i128 {
-        match *self {
-            Self::Integer(value) => value.into(),
-            _ => self.as_number().map_or(0, |value| value as i128),
-        }
-    }
-}
-
-impl Ord for Level {
-    fn cmp(&self, other: &Self) -> Ordering {
-        if let (Self::Text(a), Self::Text(b)) = (self, other) {
-            return a.cmp(b);
-        }
-        match (self.as_number(), other.as_number()) {
-            (Some(a), Some(b)) => a.total_cmp(&b).then(self.whole_part().cmp(&other.whole_part())),
-            (Some(_), None) => Ordering::Less,
-            (None, _) => Ordering::Greater,
-        }
-    }
-}
-
-impl PartialOrd for Level {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Level {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Level {}
-
-impl fmt::Display for Level {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Boolean(value) => value.fmt(formatter),
-            Self::Integer(value) => value.fmt(formatter),
-            Self::Float(value) => value.fmt(formatter),
-            Self::Text(value) => value.fmt(formatter),
-        }
-    }
-}
-
-impl From<&str> for Level {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<bool> for Level {
-    fn from(value: bool) -> Self {
-        Self::Boolean(value)
-    }
-}
-
-impl From<i64> for Level {
-    fn from(value: i64) -> Self {
-        Self::Integer(value)
-    }
-}
 
 /// A code per row into levels that are sorted, distinct and all in use.
 ///
@@ -111,6 +20,7 @@ pub struct Categories {
     codes: Arc<[u32]>,
     levels: Arc<[Level]>,
     counts: Arc<[usize]>,
+    order: Option<Arc<LevelOrder>>,
 }
 
 impl Categories {
@@ -139,17 +49,26 @@ impl Categories {
 
     /// From a text per row; `None` is missing. Only the distinct texts are copied.
     pub fn from_text<'s>(values: impl IntoIterator<Item = Option<&'s str>>) -> Self {
-        let (mut known, mut levels) = (FxHashMap::default(), Vec::new());
-        let mut encode = |text: &'s str| {
-            *known.entry(text).or_insert_with(|| {
-                levels.push(Level::from(text));
-                levels.len() as u32 - 1
-            })
-        };
-        let mut codes = Vec::new();
-        // Chunks that are chained run fastest when they drive the loop themselves.
-        values.into_iter().for_each(|text| codes.push(text.map_or(MISSING, &mut encode)));
-        Self::canonical(&codes, &levels)
+        let (codes, texts) = encode(values);
+        Self::canonical(&codes, &texts.into_iter().map(Level::from).collect::<Vec<_>>())
+    }
+
+    /// Says that the levels run from low to high as in `order`. It is ignored unless it has them all.
+    pub fn with_order(mut self, order: impl Into<Option<LevelOrder>>) -> Self {
+        let is_whole = |order: &LevelOrder| self.levels.iter().all(|it| order.rank(it).is_some());
+        self.order = order.into().filter(is_whole).map(Arc::new);
+        self
+    }
+
+    /// The order that the levels were given, if any. [`levels`](Self::levels) ignores it.
+    pub fn order(&self) -> Option<&LevelOrder> {
+        self.order.as_deref()
+    }
+
+    /// The place in [`order`](Self::order) of each of [`levels`](Self::levels).
+    pub fn ranks(&self) -> Option<Vec<usize>> {
+        let order = self.order()?;
+        self.levels.iter().map(|level| order.rank(level)).collect()
     }
 
     /// Each row's position in [`levels`](Self::levels), or [`MISSING`].
@@ -175,10 +94,17 @@ impl Categories {
     /// The rows at `rows`, less the levels that they do not use. Panics on a row out of range.
     pub fn take(&self, rows: &[usize]) -> Self {
         let codes: Vec<u32> = rows.iter().map(|&row| self.codes[row]).collect();
-        Self::canonical(&codes, &self.levels)
+        Self { order: self.order.clone(), ..Self::canonical(&codes, &self.levels) }
     }
 
-    fn canonical(codes: &[u32], given: &[Level]) -> Self {
+    /// The same rows with each level replaced. Levels that become equal merge.
+    pub(super) fn map_levels(&self, replace: impl Fn(&Level) -> Level) -> Self {
+        let levels: Vec<Level> = self.levels.iter().map(&replace).collect();
+        let order = self.order().map(|order| order.map_levels(&replace));
+        Self::canonical(&self.codes, &levels).with_order(order)
+    }
+
+    pub(super) fn canonical(codes: &[u32], given: &[Level]) -> Self {
         let slot = |code: u32| (code as usize).min(given.len());
         let mut uses = vec![0; given.len() + 1];
         codes.iter().for_each(|&code| uses[slot(code)] += 1);
@@ -195,6 +121,23 @@ impl Categories {
             counts.push(equal.iter().map(|&old| uses[old]).sum());
         }
         let codes = codes.iter().map(|&code| recoded[slot(code)]).collect();
-        Self { codes, levels: levels.into(), counts: counts.into() }
+        Self { codes, levels: levels.into(), counts: counts.into(), order: None }
     }
+}
+
+/// A code per row, and the distinct values in the order of their first rows.
+pub(super) fn encode<T: Copy + Eq + Hash>(
+    values: impl IntoIterator<Item = Option<T>>,
+) -> (Vec<u32>, Vec<T>) {
+    let (mut known, mut distinct) = (FxHashMap::default(), Vec::new());
+    let mut code_of = |value: T| {
+        *known.entry(value).or_insert_with(|| {
+            distinct.push(value);
+            distinct.len() as u32 - 1
+        })
+    };
+    let mut codes = Vec::new();
+    // Chunks that are chained run fastest when they drive the loop themselves.
+    values.into_iter().for_each(|value| codes.push(value.map_or(MISSING, &mut code_of)));
+    (codes, distinct)
 }

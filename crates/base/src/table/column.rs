@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Categories, Numbers};
+use super::{Categories, Numbers, spelling};
 
 /// What a column's values mean. Dates, times and durations are held as seconds.
 #[derive(
@@ -42,6 +42,13 @@ pub enum Kind {
     Categorical,
 }
 
+impl Kind {
+    /// Whether the values are dates, times or durations.
+    pub fn is_temporal(self) -> bool {
+        !matches!(self, Self::Number | Self::Float32 | Self::Integer | Self::Categorical)
+    }
+}
+
 /// A named column of numbers (NaN is missing) or of categories.
 #[derive(Clone, Debug)]
 pub struct Column<'a> {
@@ -49,15 +56,19 @@ pub struct Column<'a> {
     kind: Kind,
     declared: bool,
     pub(super) values: Values<'a>,
+    /// The levels as they were given, where `values` holds them tidied or as dates.
+    pub(super) given: Option<Arc<Categories>>,
+    /// The levels of [`verbatim`](Self::verbatim), where they are not those given.
+    pub(super) printed: Option<Arc<Categories>>,
 }
 
 /// Positions of rows, shared between the columns of a table.
-pub(super) type Selection = Arc<[usize]>;
+pub(super) type RowPositions = Arc<[usize]>;
 
 #[derive(Clone, Debug)]
 pub(super) enum Values<'a> {
     /// The numbers, and which of them are the column's rows if not all.
-    Numeric(Numbers<'a>, Option<Selection>),
+    Numeric(Numbers<'a>, Option<RowPositions>),
     Categorical(Categories),
 }
 
@@ -65,18 +76,28 @@ impl<'a> Column<'a> {
     /// A column of numbers from a `Vec`, slice or array view of `f64`, `f32`, `i64` or `i32`.
     pub fn numeric(name: impl AsRef<str>, numbers: impl Into<Numbers<'a>>) -> Self {
         let numbers = numbers.into();
-        let kind = numbers.kind();
-        let values = Values::Numeric(numbers, None);
-        Self { name: name.as_ref().into(), kind, declared: false, values }
+        Self::of(name.as_ref(), numbers.kind(), Values::Numeric(numbers, None))
     }
 
-    /// A categorical column.
+    /// A column of levels. Outer spaces and Unicode forms do not make a new level.
+    ///
+    /// If every level is an ISO 8601 month, date or datetime, or blank, the column holds dates,
+    /// unless it is [`declared_categorical`](Self::declared_categorical).
     pub fn categorical(name: impl AsRef<str>, categories: Categories) -> Self {
-        let values = Values::Categorical(categories);
-        Self { name: name.as_ref().into(), kind: Kind::Categorical, declared: false, values }
+        let read = spelling::iso_dates(&categories)
+            .map(|(seconds, kind)| (kind, Values::Numeric(seconds.into(), None)))
+            .or_else(|| {
+                Some((Kind::Categorical, Values::Categorical(spelling::tidy(&categories)?)))
+            });
+        match read {
+            Some((kind, values)) => {
+                Self { given: Some(categories.into()), ..Self::of(name.as_ref(), kind, values) }
+            }
+            None => Self::of(name.as_ref(), Kind::Categorical, Values::Categorical(categories)),
+        }
     }
 
-    /// A categorical column of text; `None` is missing.
+    /// A column of text, read as by [`categorical`](Self::categorical); `None` is missing.
     pub fn text<'s, T: Into<Option<&'s str>>>(
         name: impl AsRef<str>,
         values: impl IntoIterator<Item = T>,
@@ -92,10 +113,9 @@ impl<'a> Column<'a> {
         self
     }
 
-    /// Vouches for the levels, so that screening takes them for neither identifiers nor numbers.
-    pub fn declared_categorical(mut self) -> Self {
-        self.declared = true;
-        self
+    /// Vouches for the levels, so that they are taken for neither identifiers, numbers nor dates.
+    pub fn declared_categorical(self) -> Self {
+        Self { declared: true, ..self.text_as_levels() }
     }
 
     /// The column's name.
@@ -167,7 +187,19 @@ impl<'a> Column<'a> {
         }
     }
 
-    pub(super) fn with_values(&self, values: Values<'a>) -> Self {
-        Self { name: self.name.clone(), kind: self.kind, declared: self.declared, values }
+    pub(super) fn of(name: &str, kind: Kind, values: Values<'a>) -> Self {
+        Self { name: name.into(), kind, declared: false, values, given: None, printed: None }
+    }
+
+    /// The same rows in another form.
+    pub(super) fn with_values(&self, kind: Kind, values: Values<'a>) -> Self {
+        Self { kind, values, ..self.clone() }
+    }
+
+    /// The column at `rows`, whose `values` are taken already.
+    pub(super) fn with_rows(&self, values: Values<'a>, rows: &[usize]) -> Self {
+        let take = |all: &Option<Arc<Categories>>| all.as_ref().map(|it| it.take(rows).into());
+        let (given, printed) = (take(&self.given), take(&self.printed));
+        Self { name: self.name.clone(), values, given, printed, ..*self }
     }
 }

@@ -24,8 +24,12 @@ pub enum Contents {
 impl Contents {
     /// The contents of a column of `kind`, whose ascending `levels` matter if it is categorical.
     pub fn of(kind: Kind, levels: &[Level]) -> Self {
+        let kind = match (kind, levels.last()) {
+            (Kind::Categorical, Some(Level::Text(_))) => return Self::Text,
+            (Kind::Categorical, Some(Level::Temporal(last))) => last.kind,
+            _ => kind,
+        };
         match kind {
-            Kind::Categorical if matches!(levels.last(), Some(Level::Text(_))) => Self::Text,
             Kind::Categorical | Kind::Number | Kind::Float32 | Kind::Integer => Self::Numbers,
             Kind::Date | Kind::Datetime => Self::Dates,
             Kind::DatetimeUtc => Self::Instants,

@@ -1,11 +1,16 @@
 //! The typed table that every analysis reads.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod categories;
 mod column;
 mod contents;
 mod dense;
+mod level;
 mod numbers;
+mod order;
 mod screen;
+mod spelling;
 mod typed_text;
 
 use std::sync::Arc;
@@ -13,12 +18,14 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, ArrayView2, Axis};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-pub use categories::{Categories, Level, MISSING};
+pub use categories::{Categories, MISSING};
 pub use column::{Column, Kind};
-use column::{Selection, Values};
+use column::{RowPositions, Values};
 pub use contents::Contents;
 pub use dense::{Dense, DenseValues};
+pub use level::{Level, Temporal};
 pub use numbers::{NumberRange, Numbers};
+pub use order::LevelOrder;
 pub use screen::Screened;
 pub(crate) use screen::check_labels;
 
@@ -97,9 +104,9 @@ impl<'a> Table<'a> {
     /// out of range.
     pub fn take_rows(&self, rows: &[usize]) -> Self {
         assert!(rows.iter().all(|&row| row < self.n_rows), "row out of range");
-        let direct: Selection = rows.into();
+        let direct: RowPositions = rows.into();
         // Columns that shared a selection of rows share the new one too.
-        let mut composed: Option<(&Selection, Selection)> = None;
+        let mut composed: Option<(&RowPositions, RowPositions)> = None;
         let mut columns = Vec::with_capacity(self.columns.len());
         for column in &self.columns {
             let values = match &column.values {
@@ -115,7 +122,7 @@ impl<'a> Table<'a> {
                     Values::Numeric(numbers.clone(), Some(both.clone()))
                 }
             };
-            columns.push(column.with_values(values));
+            columns.push(column.with_rows(values, rows));
         }
         Self { columns, n_rows: rows.len() }
     }

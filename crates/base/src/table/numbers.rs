@@ -14,20 +14,20 @@ pub struct Numbers<'a>(Storage<'a>);
 
 #[derive(Clone, Debug)]
 enum Storage<'a> {
-    F64(Source<'a, f64>),
-    F32(Source<'a, f32>),
-    I64(Source<'a, i64>),
-    I32(Source<'a, i32>),
+    F64(Buffer<'a, f64>),
+    F32(Buffer<'a, f32>),
+    I64(Buffer<'a, i64>),
+    I32(Buffer<'a, i32>),
 }
 
 #[derive(Clone, Debug)]
-enum Source<'a, T> {
+enum Buffer<'a, T> {
     // Spelled out because ndarray's alias is invariant in its lifetime.
     Borrowed(ArrayBase<ViewRepr<&'a T>, Ix1, T>),
     Shared(Arc<Vec<T>>),
 }
 
-impl<T> Source<'_, T> {
+impl<T> Buffer<'_, T> {
     fn view(&self) -> ArrayView1<'_, T> {
         match self {
             Self::Borrowed(view) => view.view(),
@@ -46,7 +46,7 @@ macro_rules! numbers_from {
     ($($variant:ident: $number:ty),*) => {$(
         impl<'a> From<ArrayView1<'a, $number>> for Numbers<'a> {
             fn from(view: ArrayView1<'a, $number>) -> Self {
-                Self(Storage::$variant(Source::Borrowed(view)))
+                Self(Storage::$variant(Buffer::Borrowed(view)))
             }
         }
         impl<'a> From<&'a [$number]> for Numbers<'a> {
@@ -56,7 +56,7 @@ macro_rules! numbers_from {
         }
         impl From<Vec<$number>> for Numbers<'_> {
             fn from(values: Vec<$number>) -> Self {
-                Self(Storage::$variant(Source::Shared(Arc::new(values))))
+                Self(Storage::$variant(Buffer::Shared(Arc::new(values))))
             }
         }
     )*};
@@ -67,14 +67,14 @@ numbers_from!(F64: f64, F32: f32, I64: i64, I32: i32);
 macro_rules! with_view {
     ($numbers:expr, |$view:ident, $widen:pat_param| $body:expr) => {
         match &$numbers.0 {
-            Storage::F64(source) => with_view!(@ source, $view, $widen, |value: f64| value, $body),
-            Storage::F32(source) => with_view!(@ source, $view, $widen, f64::from, $body),
-            Storage::I64(source) => with_view!(@ source, $view, $widen, |value: i64| value as f64, $body),
-            Storage::I32(source) => with_view!(@ source, $view, $widen, f64::from, $body),
+            Storage::F64(buffer) => with_view!(@ buffer, $view, $widen, |value: f64| value, $body),
+            Storage::F32(buffer) => with_view!(@ buffer, $view, $widen, f64::from, $body),
+            Storage::I64(buffer) => with_view!(@ buffer, $view, $widen, |value: i64| value as f64, $body),
+            Storage::I32(buffer) => with_view!(@ buffer, $view, $widen, f64::from, $body),
         }
     };
-    (@ $source:ident, $view:ident, $widen:pat_param, $cast:expr, $body:expr) => {{
-        let ($view, $widen) = ($source.view(), $cast);
+    (@ $buffer:ident, $view:ident, $widen:pat_param, $cast:expr, $body:expr) => {{
+        let ($view, $widen) = ($buffer.view(), $cast);
         $body
     }};
 }
@@ -90,23 +90,23 @@ impl Numbers<'_> {
 
     pub(super) fn len(&self) -> usize {
         match &self.0 {
-            Storage::F64(source) => source.view().len(),
-            Storage::F32(source) => source.view().len(),
-            Storage::I64(source) => source.view().len(),
-            Storage::I32(source) => source.view().len(),
+            Storage::F64(buffer) => buffer.view().len(),
+            Storage::F32(buffer) => buffer.view().len(),
+            Storage::I64(buffer) => buffer.view().len(),
+            Storage::I32(buffer) => buffer.view().len(),
         }
     }
 
     /// Whether these are 64-bit integers that are all equal before any rounding.
     pub(super) fn is_one_integer(&self) -> bool {
-        let Storage::I64(source) = &self.0 else { return false };
-        let view = source.view();
+        let Storage::I64(buffer) = &self.0 else { return false };
+        let view = buffer.view();
         view.iter().all(|value| Some(value) == view.first())
     }
 
     pub(super) fn as_slice(&self) -> Option<&[f64]> {
         match &self.0 {
-            Storage::F64(source) => source.view().to_slice(),
+            Storage::F64(buffer) => buffer.view().to_slice(),
             _ => None,
         }
     }
@@ -122,10 +122,10 @@ impl Numbers<'_> {
     /// Starts to fetch the numbers at `rows`, if they lie too far apart for the processor to guess.
     pub(super) fn prefetch(&self, rows: std::ops::Range<usize>) {
         let (start, stride) = match &self.0 {
-            Storage::F64(source) => source.start_and_stride(),
-            Storage::F32(source) => source.start_and_stride(),
-            Storage::I64(source) => source.start_and_stride(),
-            Storage::I32(source) => source.start_and_stride(),
+            Storage::F64(buffer) => buffer.start_and_stride(),
+            Storage::F32(buffer) => buffer.start_and_stride(),
+            Storage::I64(buffer) => buffer.start_and_stride(),
+            Storage::I32(buffer) => buffer.start_and_stride(),
         };
         if stride > 128 {
             rows.for_each(|row| {

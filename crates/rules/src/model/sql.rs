@@ -196,7 +196,7 @@ impl Dialect {
             Level::Text(text) if self == Self::Postgresql && text.contains('\\') => {
                 format!("E{}", quoted(&text.replace('\\', "\\\\"), '\'')?)
             }
-            Level::Text(text) => quoted(text, '\'')?,
+            other => quoted(&other.to_string(), '\'')?,
         })
     }
 }
