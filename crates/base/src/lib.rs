@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod chance;
 pub mod cuts;
 mod dataset;
 pub mod distance;
@@ -7,6 +8,7 @@ mod error;
 pub mod folds;
 mod groups;
 pub mod memory;
+pub mod metrics;
 mod monitor;
 mod note;
 pub mod quantile;

@@ -9,6 +9,7 @@ mod forest;
 mod level;
 mod mi;
 mod note;
+mod policy;
 mod run;
 mod table;
 mod text;
@@ -21,6 +22,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     run::register(module)?;
     table::register(module)?;
     text::register(module)?;
+    policy::register(module)?;
     mi::register(module)?;
     complexity::register(module)?;
     folds::register(module)?;

@@ -1,5 +1,6 @@
 //! Tests of the table, its screening, datasets and the small statistics.
 
+mod chance;
 mod dataset;
 mod statistics;
 mod table;
