@@ -44,6 +44,16 @@ class Result(ABC):
     def to_frame(self) -> Any:
         """Return the result as a dataframe of the input's library (Polars for arrays)."""
 
+    @property
+    def heading(self) -> str:
+        """The printed form's first lines, which say what its table shows."""
+        return self._heading()
+
+    @property
+    def summary(self) -> Columns:
+        """The printed form's table, as a mapping from each column's name to its values."""
+        return self._summary()
+
     def to_string(self, digits: int = 3, max_rows: int | None = 30) -> str:
         """Return the printed form.
 

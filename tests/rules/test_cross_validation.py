@@ -109,10 +109,27 @@ def test_missing_targets_are_left_out(mixed):
     assert result.to_frame().equals(ts.sirus_cv(gaps.drop_nulls("y"), "y", **QUICK).to_frame())
 
 
-def test_a_class_absent_from_a_fold(mixed):
-    y = np.append((mixed["y"][:399] > 0).to_numpy() * 1, 2)
-    table = ts.sirus_cv(mixed.drop("y"), y, **QUICK).to_frame()
-    assert table["error"].is_between(0, 0.6).all()
+def test_a_class_absent_from_a_fold_does_not_count_in_the_error(mixed):
+    X, y = mixed.drop("y"), (mixed["y"] > 0).to_numpy() * 1
+    clean = ts.sirus_cv(X, y, **QUICK).to_frame()["error"].min()
+    site = np.arange(400) // 20
+    result = ts.sirus_cv(X, np.where(site == 0, 2, y), groups=site, **QUICK)
+    assert result.to_frame()["error"].min() == pytest.approx(clean, abs=0.05)
+    assert [note.kind for note in result.notes if '"2"' in note] == ["rare_class"]
+
+
+@pytest.mark.parametrize(
+    "folds",
+    [
+        {"groups": np.arange(120) // 30, "n_folds": 4},
+        {"cv": model_selection.KFold(4)},
+        {"cv": model_selection.TimeSeriesSplit(3)},
+    ],
+)
+def test_a_fold_with_one_class_to_train_on_is_refused(folds):
+    dose = np.arange(120.0)
+    with pytest.raises(ts.UnsuitableError, match='only the class "ill" to train on'):
+        ts.sirus_cv(dose[:, np.newaxis], np.where(dose < 95, "ill", "well"), **folds)
 
 
 def test_printing_pickling_and_plotting(tuned):
@@ -128,7 +145,7 @@ def test_printing_pickling_and_plotting(tuned):
     [
         ({"p0": 0.1}, TypeError, "no option 'p0'"),
         ({"task": "ranking"}, ValueError, "'auto', 'classification', 'regression'"),
-        ({"n_folds": 401}, ValueError, "at most the 400 rows"),
+        ({"n_folds": 401}, ts.UnsuitableError, "401 folds cannot be made of 400 rows"),
         ({"cv": "loo"}, TypeError, "splitter"),
         ({"cv": [([0], [999])] * 2}, ValueError, "cv is not valid"),
         ({"groups": [1, None] * 200}, ValueError, "groups is missing in 200"),

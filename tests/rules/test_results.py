@@ -63,7 +63,7 @@ def test_printed_outputs_are_precise_enough_for_their_weights():
 
 def test_the_shares_of_a_rare_class_keep_their_digits():
     x = np.arange(40_000)
-    model = ts.SirusClassifier(aggregation="average", n_rules=1, q=2)
+    model = ts.SirusClassifier(aggregation="average", n_rules=1, cuts={"x0": [20_000]})
     rules = model.fit(x[:, np.newaxis], x < 7).rules_
     assert float(str(rules).splitlines()[3].split()[-5]) == pytest.approx(7 / 20_000)
 

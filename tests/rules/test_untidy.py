@@ -200,3 +200,95 @@ def test_dates_are_shown_as_dates(frame, start, step, text):
     assert str(condition) == f"when < {text}"
     # pandas holds days as datetimes.
     assert condition.value in (start + 5 * step, dt.datetime(2020, 3, 1))
+
+
+@pytest.mark.parametrize("n_coins", [1, 2, 4])
+def test_a_coin_flip_does_not_lead_a_narrow_table(rng, n_coins):
+    data = {f"coin{at}": rng.random(800) < 0.5 for at in range(n_coins)}
+    data["dose"] = rng.lognormal(size=800)
+    model = ts.SirusRegressor().fit(data, np.log(data["dose"]) + rng.normal(size=800))
+    assert features_of(model.rules_[0]) == {"dose"}
+
+
+@pytest.mark.parametrize(
+    "restate",
+    [
+        lambda c: 1.8 * c + 32,
+        lambda c: -c,
+        lambda c: c.round(2),
+        lambda c: np.where(c < 0, "a", "b"),
+    ],
+)
+def test_no_rule_restates_the_others_in_another_column(rng, restate):
+    celsius, wind = rng.integers(-500, 500, 3000) / 17, rng.random(3000)
+    data = pl.DataFrame({"celsius": celsius, "wind": wind, "again": restate(celsius)})
+    model = ts.SirusClassifier(aggregation="average").fit(data, celsius + 20 * wind > 10)
+    effects = model.explain(data).to_numpy()
+    assert np.linalg.eigvalsh(np.corrcoef(effects.T)).min() > 1e-3
+    assert len(model.rules_) == 10
+
+
+def test_a_column_that_only_restates_another_is_named(rng):
+    member = rng.random(300) < 0.3
+    model = ts.SirusRegressor().fit({"member": member, "guest": ~member}, 2.0 * member)
+    assert len(model.rules_) == 1
+    assert {*model.notes_[0].columns, *features_of(model.rules_[0])} == {"member", "guest"}
+
+
+@pytest.mark.parametrize("copies", [1])
+def test_no_rule_rests_on_a_handful_of_rows(rng, copies):
+    rare = np.arange(300) < 3
+    data = {"rare": rare, "x": rng.normal(size=300), "y": rng.normal(size=300) + 4 * rare}
+    data = {name: values.repeat(copies) for name, values in data.items()}
+    model = ts.SirusRegressor(n_rules=25).fit(data, "y")
+    assert min(min(rule.support) for rule in model.rules_) >= 5 * copies
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("kind", ["two classes", "three classes", "amount"])
+def test_a_rare_outcome_in_a_tail_gets_its_cut(rng, sign, kind):
+    X = rng.exponential(size=(6000, 3))
+    is_rare = X[:, 1] > np.quantile(X[:, 1], 0.993)
+    X[:, 1] *= sign
+    X[::50, 1] = np.where(is_rare[::50], X[::50, 1], np.nan)
+    if kind == "amount":
+        model = ts.SirusRegressor().fit(X, 30 * is_rare + rng.normal(size=6000))
+        score = model.predict(X)
+    else:
+        y = np.where(is_rare, 2, (kind == "three classes") * (X[:, 0] > 1))
+        model = ts.SirusClassifier(n_rules=25).fit(X, y)
+        score = model.predict_proba(X)[:, -1]
+    assert score[is_rare].min() > score[~is_rare].max()
+    assert any(note.columns == ("x1",) and "quantiles" in note for note in model.notes_)
+
+
+def test_noise_and_steady_trends_get_no_cut_in_a_tail(rng):
+    X = rng.normal(size=(3000, 200))
+    for y in (rng.random(3000) < 0.01, rng.lognormal(0, 2, 3000), X[:, 0] + X[:, 1] ** 2):
+        cuts = ts.SirusRegressor(n_trees=1).fit(X, y).cuts_
+        assert {len(it) for it in cuts.values()} == {9}
+
+
+SIZES = ["XXS", "XS", "S", "M", "L", "XL", "XXL", *(f"{n}XL" for n in range(3, 12))]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_ordered_levels_are_cut_in_their_order(rng, library):
+    ranks = rng.integers(0, len(SIZES), 900)
+    if library == "pandas":
+        pd = pytest.importorskip("pandas")
+        data = pd.DataFrame({"size": pd.Categorical.from_codes(ranks, SIZES, ordered=True)})
+    else:
+        data = pl.DataFrame({"size": np.array(SIZES)[ranks]}, {"size": pl.Enum(SIZES)})
+    model = ts.SirusRegressor().fit(data, ranks + 5 * rng.normal(size=900))
+    predicted = model.predict(data)[np.argsort(ranks)]
+    assert np.all(np.diff(predicted) >= 0)
+    assert np.ptp(predicted) > 8
+
+
+def test_an_enum_leaves_an_order_that_the_outcome_contradicts(rng):
+    ranks = rng.integers(0, 6, 600)
+    data = pl.DataFrame({"size": np.array(SIZES)[ranks]}, {"size": pl.Enum(SIZES)})
+    model = ts.SirusClassifier().fit(data, (ranks % 2 == 0) ^ (rng.random(600) < 0.2))
+    [condition] = model.rules_[0].conditions
+    assert set(condition.value) in ({"XXS", "S", "L"}, {"XS", "M", "XL"})

@@ -1,23 +1,23 @@
 //! Fitting a model: the stages in order.
 
-use tabsight_base::{Monitor, Note, NoteKind, Result, Table, text};
-
-use crate::bins::Scale;
-use crate::problem::Problem;
-use crate::selection::{Selected, select};
-use crate::trees::Forest;
-use crate::weights::{Weighted, weigh};
-use crate::{Aggregation, Condition, Feature, Model, Options, Rule, Size};
+use tabsight_base::{Input, Monitor, Note, NoteKind, Result, Table, text};
 use tabsight_rules::Parts;
-use tabsight_rules::membership::Membership;
+
+use crate::bins::{Binner, Bins};
+use crate::problem::Problem;
+use crate::selection::{SelectedRules, select};
+use crate::trees::Forest;
+use crate::weights::{Combiner, Weighted};
+use crate::{Aggregation, Feature, Model, Options, Rule, Size};
 
 const AUTO_RULES: usize = 10;
 const AUTO_RULES_PER_CLASS: usize = 3;
 
-/// Fits SIRUS (Bénard, Biau, Da Veiga and Scornet, 2021) to the one column of `target`.
+/// [`fit_input`] on the one column of `target`.
 ///
-/// Rows with a missing target or a weight of 0 are left out, with a note. The result depends on
-/// `options.seed`, and not on the number of threads or the vector instructions in use.
+/// # Errors
+///
+/// As for [`fit_input`].
 pub fn fit(
     features: &Table<'_>,
     target: &Table<'_>,
@@ -25,7 +25,33 @@ pub fn fit(
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Model> {
-    Problem::new(features, target, weights, options, monitor)?.fit(options.size, monitor)
+    fit_input(Input::new(features, target).weights(weights), options, monitor)
+}
+
+/// Fits SIRUS (Bénard, Biau, Da Veiga and Scornet, 2021) to classes or a quantity.
+///
+/// Rows with a missing target or a weight of 0 are left out, with a note. The result depends on
+/// `options.seed`, and not on the number of threads or the vector instructions in use.
+///
+/// ```
+/// use tabsight_forest::{Column, Input, Monitor, Options, Table, Test, fit_input};
+///
+/// let dose: Vec<f64> = (0..200).map(|row| f64::from(row) / 4.0).collect();
+/// let relief = dose.iter().map(|&dose| if dose < 20.0 { "no" } else { "yes" });
+/// let target = Table::new(vec![Column::text("relief", relief)])?;
+/// let features = Table::new(vec![Column::numeric("dose", dose)])?;
+///
+/// let model = fit_input(Input::new(&features, &target), &Options::default(), &Monitor::default())?;
+/// assert_eq!(model.rules()[0].conditions[0].test, Test::Below(20.0));
+/// # Ok::<(), tabsight_forest::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If an option is not valid, [`Input::read`] refuses the input, a column holds infinity, or one of
+/// the [`limits`](crate::limits) is exceeded. `Error::Unsuitable` for a rate or survival target.
+pub fn fit_input(input: Input<'_>, options: &Options, monitor: &Monitor) -> Result<Model> {
+    Problem::new(input, options, monitor)?.fit(options.size, monitor)
 }
 
 impl Problem<'_, '_> {
@@ -40,7 +66,14 @@ impl Problem<'_, '_> {
             Size::Rules(n_rules) => (0.0, n_rules),
             Size::Frequency(p0) => (p0, options.max_rules),
         };
-        let selected = select(&paths, columns, p0, most, monitor)?;
+        let SelectedRules { rules: selected, restating } = select(
+            &paths,
+            columns,
+            &Binner::new(outcome, self.groups(), options),
+            p0,
+            most,
+            monitor,
+        )?;
         let rows: Vec<usize> = (0..outcome.n_rows()).collect();
         let (_, weighted) =
             self.weigh(&selected, &rows, &[selected.len()], options.seed, monitor)?;
@@ -48,6 +81,13 @@ impl Problem<'_, '_> {
         let combination = combinations.swap_remove(0);
 
         let mut notes = dataset.notes.clone();
+        if !restating.is_empty() {
+            let text = format!(
+                "Passed over rules on {}, since the rules before them select the same rows.",
+                text::list(&restating)
+            );
+            notes.push(Note::new(NoteKind::Method, text).about(&restating));
+        }
         if selected.is_empty() {
             notes.push(Note::new(
                 NoteKind::Chance,
@@ -79,10 +119,9 @@ impl Problem<'_, '_> {
         Model::new(Parts {
             target: dataset.targets.name(0).to_owned(),
             classes: self.classes.clone(),
-            aggregation: if outcome.is_regression() {
-                Aggregation::Weighted
-            } else {
-                options.aggregation
+            aggregation: match self.combiner {
+                Combiner::Average => Aggregation::Average,
+                Combiner::Ridge | Combiner::Logistic => Aggregation::Weighted,
             },
             features: self.features(),
             intercept: intercept
@@ -96,22 +135,6 @@ impl Problem<'_, '_> {
         })
     }
 
-    /// Applies the `selected` rules to all rows, and fits their weights on `rows`.
-    pub fn weigh(
-        &self,
-        selected: &[Selected],
-        rows: &[usize],
-        sizes: &[usize],
-        seed: u64,
-        monitor: &Monitor,
-    ) -> Result<(Membership, Weighted)> {
-        let rules: Vec<&[Condition]> = selected.iter().map(|path| &path.conditions[..]).collect();
-        let membership = Membership::new(&rules, &self.dataset.features, monitor)?;
-        let aggregation = self.options.aggregation;
-        let weighted = weigh(&membership, rows, &self.outcome, aggregation, sizes, seed, monitor)?;
-        Ok((membership, weighted))
-    }
-
     fn features(&self) -> Vec<Feature> {
         let columns = self.dataset.features.columns().iter();
         let mut features: Vec<Feature> = columns
@@ -122,7 +145,7 @@ impl Problem<'_, '_> {
             })
             .collect();
         for column in &self.columns {
-            if let Scale::Numeric(cuts) = &column.scale {
+            if let Bins::Numeric(cuts) = &column.bins {
                 features[column.index].cuts = cuts.iter().map(|cut| cut.threshold).collect();
             }
         }

@@ -10,9 +10,13 @@ mod selection;
 mod trees;
 mod weights;
 
-pub use cross_validation::{CrossValidation, CvPoint, Estimate, Fold, Folds, cross_validate};
-pub use fit::fit;
+pub use cross_validation::{
+    CrossValidation, CvPoint, Estimate, Folds, cross_validate, cross_validate_input,
+};
+pub use fit::{fit, fit_input};
+pub use ndarray;
 pub use options::{Options, Size};
+pub use tabsight_base::folds::Fold;
 pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
     Result, Table, Task,

@@ -2,11 +2,13 @@
 
 use tabsight_base::{Error, Result, Task};
 
+use crate::bins::Binned;
 use crate::limits::{MAX_BINS, MAX_DEPTH, MAX_NODES, MAX_RULES, MAX_TREES};
 use crate::{Aggregation, ClassWeight};
 
 /// How many rules a model gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Size {
     /// Ten, or three per class if that is more.
     #[default]
@@ -17,10 +19,11 @@ pub enum Size {
     Frequency(f64),
 }
 
-/// The options of [`fit`](crate::fit) and [`cross_validate`](crate::cross_validate).
+/// The options of [`fit_input`](crate::fit_input) and
+/// [`cross_validate_input`](crate::cross_validate_input).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
-    /// Classification or regression.
+    /// Classification or regression, unless the [`Input`](crate::Input) names its task.
     pub task: Task,
     /// How many rules to keep.
     pub size: Size,
@@ -39,7 +42,8 @@ pub struct Options {
     pub n_trees_step: usize,
     /// Growing stops once two forests would be expected to share `1 - alpha` of their rules.
     pub alpha: f64,
-    /// Columns tried at each node; `None` is a third of them.
+    /// Columns tried at each node; `None` is a third of them, or two of a narrow table in which
+    /// some column has few values.
     pub mtry: Option<usize>,
     /// The depth of the trees, and so the most conditions in a rule.
     pub max_depth: usize,
@@ -125,9 +129,16 @@ impl Options {
         self.sample_fraction.unwrap_or(if self.replace { 1.0 } else { 0.632 })
     }
 
-    /// The columns tried at each node, out of `n_columns` that can be split on.
-    pub(crate) fn columns_per_node(&self, n_columns: usize) -> usize {
-        self.mtry.unwrap_or(n_columns / 3).min(n_columns).max(1)
+    /// Whether the paper's `mtry` would be 1 on `columns`, of which some have few cuts. Those would
+    /// then be the most frequent whether they matter or not, as a node has no choice.
+    pub(crate) fn is_narrow(&self, columns: &[Binned]) -> bool {
+        self.mtry.is_none() && columns.len() / 3 < 2 && columns.iter().any(Binned::has_few_cuts)
+    }
+
+    /// How many of the `columns` that can be split on are tried at each node.
+    pub(crate) fn columns_per_node(&self, columns: &[Binned]) -> usize {
+        let usual = if self.is_narrow(columns) { 2 } else { columns.len() / 3 };
+        self.mtry.unwrap_or(usual).min(columns.len()).max(1)
     }
 }
 

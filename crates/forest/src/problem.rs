@@ -1,15 +1,16 @@
 //! A fit's input: checked, with its outcome read and its columns binned.
 
 use tabsight_base::{
-    Column, Dataset, Error, Input, Level, Monitor, Note, NoteKind, Result, Screened, Table, Target,
-    text,
+    Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result, Screened,
+    Target, Task, text,
 };
-
-use crate::bins::{Binned, Scale};
-use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
-use crate::{ClassWeight, Options};
 use tabsight_rules::membership::infinity_in;
 use tabsight_rules::outcome::{Labels, Outcome, take};
+
+use crate::bins::{Binned, Binner, Bins, Origin};
+use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
+use crate::weights::Combiner;
+use crate::{Aggregation, ClassWeight, Options};
 
 /// What a fit, or all fits of a cross-validation, start from.
 pub(crate) struct Problem<'t, 'a> {
@@ -17,6 +18,7 @@ pub(crate) struct Problem<'t, 'a> {
     pub outcome: Outcome,
     /// Empty for regression.
     pub classes: Vec<Level>,
+    pub combiner: Combiner,
     /// The columns that can be split on.
     pub columns: Vec<Binned>,
     /// The positions of the columns that passed screening.
@@ -25,34 +27,49 @@ pub(crate) struct Problem<'t, 'a> {
 }
 
 impl<'t, 'a> Problem<'t, 'a> {
-    pub fn new(
-        features: &'t Table<'a>,
-        target: &'t Table<'a>,
-        weights: Option<&'a [f64]>,
-        options: &'t Options,
-        monitor: &Monitor,
-    ) -> Result<Self> {
+    pub fn new(mut input: Input<'a>, options: &'t Options, monitor: &Monitor) -> Result<Self> {
         options.check()?;
-        let n_columns = features.n_columns();
+        let n_columns = input.features.n_columns();
         Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
-        let mut dataset =
-            Input::new(features, target).task(options.task).weights(weights).read(monitor)?;
+        if input.task == Task::Auto {
+            input.task = options.task;
+        }
+        let mut dataset = input.read(monitor)?;
+        let Dataset { features, targets, .. } = &dataset;
         options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
         if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
             return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
         }
-        features.columns().iter().chain(target.columns()).try_for_each(refuse_infinite_levels)?;
+        features.columns().iter().chain(targets.columns()).try_for_each(refuse_infinite_levels)?;
         let (outcome, classes) = read_outcome(&mut dataset, options)?;
+        let combiner = match (&outcome.labels, options.aggregation) {
+            (Labels::Values { .. }, _) => Combiner::Ridge,
+            (Labels::Classes { .. }, Aggregation::Average) => Combiner::Average,
+            (Labels::Classes { .. }, _) => Combiner::Logistic,
+        };
 
+        let binner = Binner::new(&outcome, dataset.groups.as_ref(), options);
         let screened = dataset.features.screen(monitor, &mut dataset.notes, |dense| {
             monitor.check()?;
-            Binned::new(dense.index, dense.column, dense.values, &outcome, options)
+            binner.bin(dense.index, dense.column, dense.values)
         })?;
         let columns: Vec<Binned> = screened.into_iter().filter_map(Screened::usable).collect();
         dataset.notes.extend(binning_notes(&columns, options));
         let usable = columns.iter().map(|column| column.index).collect();
         let columns = columns.into_iter().filter(Binned::can_split).collect();
-        Ok(Self { dataset, outcome, classes, columns, usable, options })
+        Ok(Self { dataset, outcome, classes, combiner, columns, usable, options })
+    }
+
+    pub fn groups(&self) -> Option<&Groups> {
+        self.dataset.groups.as_ref()
+    }
+
+    /// Each row's class, if the target has classes.
+    pub fn class_codes(&self) -> Option<&[u32]> {
+        match &self.outcome.labels {
+            Labels::Classes { codes, .. } => Some(codes),
+            Labels::Values { .. } => None,
+        }
     }
 }
 
@@ -70,7 +87,9 @@ fn read_outcome(dataset: &mut Dataset<'_>, options: &Options) -> Result<(Outcome
     let classes = match dataset.target()? {
         Target::Classes(classes) => classes,
         Target::Rate { .. } | Target::Survival { .. } => {
-            return Err(Error::unsuitable("SIRUS needs classes or a quantity"));
+            return Err(Error::unsuitable(
+                "SIRUS needs classes or a quantity; RuleRegressor takes rates and survival times",
+            ));
         }
         Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
             return Err(Error::data("class_weight applies to classification, not to regression"));
@@ -108,21 +127,33 @@ fn read_outcome(dataset: &mut Dataset<'_>, options: &Options) -> Result<(Outcome
 }
 
 fn binning_notes(columns: &[Binned], options: &Options) -> Vec<Note> {
-    let (mut noise, mut notes) = (Vec::new(), Vec::new());
+    let (mut noise, mut with_tails, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for column in columns {
         let given = options.cuts.iter().find(|(name, _)| *name == column.name);
-        match (&column.scale, given) {
-            (Scale::Categorical(bins), _) if bins.len() == 1 && bins[0].len() > 1 => {
+        match (&column.bins, given) {
+            (Bins::Categorical(bins), _) if bins.len() == 1 && bins[0].len() > 1 => {
                 noise.push(&column.name);
             }
-            (Scale::Numeric(cuts), Some((name, given))) if cuts.len() < given.len() => {
+            (Bins::Numeric(cuts), Some((name, given))) if cuts.len() < given.len() => {
                 notes.push(Note::new(NoteKind::Method, format!(
                     "Left out {} of {name:?} that split no rows, or the same rows as another.",
                     text::count(given.len() - cuts.len(), "cut")
                 )).about(&[name]));
             }
+            (Bins::Numeric(cuts), _)
+                if cuts.iter().any(|cut| matches!(cut.origin, Origin::Tail { .. })) =>
+            {
+                with_tails.push(&column.name);
+            }
             _ => {}
         }
+    }
+    if !with_tails.is_empty() {
+        notes.push(Note::new(NoteKind::Method, format!(
+            "Also cut {} beyond the outer quantiles, where the target changes most. Give `cuts` \
+             to choose the thresholds yourself.",
+            text::list(&with_tails)
+        )).about(&with_tails));
     }
     if !noise.is_empty() {
         notes.push(Note::new(NoteKind::Chance, format!(

@@ -102,16 +102,14 @@ class Sirus(BaseEstimator):  # type: ignore[misc]
             sample_weight=sample_weight,
             categorical=self.categorical,
             exclude=self.exclude,
-            target_as_classes=self._task == "classification",
+            task=self._task,
             sample_rows=self.sample_rows,
             seed=seed,
             runtime=runtime,
         )
         self._check_target(dataset.targets)
-        options = crate_options(self.get_params(), self._task, dataset, seed)
-        model = _core.fit_rules(
-            dataset.features, dataset.targets, dataset.weights, options, runtime
-        )
+        options = crate_options(self.get_params(), dataset, seed)
+        model = _core.fit_sirus(dataset, options, runtime)
         return self._adopt_fitted(model, dataset, y)
 
     def explain(self, X: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,24 +15,38 @@ from tabsight._result import Columns, Result
 from tabsight._rules import plots
 from tabsight._rules.estimators import SirusClassifier, SirusRegressor
 from tabsight._rules.options import crate_options
-from tabsight._table import (
-    MISSING,
-    Backend,
-    Dataset,
-    Factor,
-    Table,
-    check_paired,
-    make_frame,
-    open_table,
-    read_dataset,
-    read_vector,
-)
-from tabsight._table.lazy import open_header
+from tabsight._runtime import Runtime
+from tabsight._table import Backend, Dataset, Factor, Table, make_frame, read_dataset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS = ("p0", "n_rules", "stability", "error", "n_rules_se", "stability_se", "error_se")
+
+
+@dataclass(frozen=True)
+class RandomFolds:
+    """Repeats of random folds."""
+
+    n_folds: int = 10
+    n_repeats: int = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The positions of the rows to fit on, and of those to predict."""
+
+    train: NDArray[np.uintp]
+    test: NDArray[np.uintp]
+
+
+@dataclass(frozen=True)
+class CvOptions:
+    """The folds, and those parameters of the estimators that differ from their defaults."""
+
+    folds: RandomFolds | list[Fold] = field(default_factory=RandomFolds)
+    params: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
 
 
 class SirusCV(Result):
@@ -51,7 +66,7 @@ class SirusCV(Result):
 
     def __init__(
         self,
-        table: NDArray[np.float64],
+        points: list[dict[str, float]],
         p0_pred: float,
         p0_stab: float,
         best_estimator: SirusClassifier | SirusRegressor,
@@ -62,7 +77,7 @@ class SirusCV(Result):
         self.p0_pred, self.p0_stab = p0_pred, p0_stab
         self.best_estimator = best_estimator
         self.notes = notes
-        self._columns = dict(zip(_COLUMNS, table.T, strict=True))
+        self._columns = {name: np.array([point[name] for point in points]) for name in _COLUMNS}
         self._backend = backend
 
     def to_frame(self) -> Any:
@@ -137,14 +152,15 @@ def sirus_cv(
     task : {"auto", "classification", "regression"}
         "auto" is classification for text, booleans and a few whole numbers.
     n_folds, n_repeats : int
-        The folds are random, and stratified by class unless there are `groups`.
+        The folds are random, and stratified by class.
     max_rules : int
         The most rules to select, as in the estimators. Some then get weight 0, which the table's
         ``n_rules`` does not count, so it may end lower.
     cv : int, splitter or iterable of (train, test), optional
         As in scikit-learn. A number replaces `n_folds`; anything else also replaces `n_repeats`.
     groups : str or vector, optional
-        Rows of one group stay in one fold. A column named here is no feature.
+        Rows of one group stay in one fold, as do copies of a row. A column named here is no
+        feature.
     sample_weight : str or vector, optional
     **options
         Any other parameter of `SirusClassifier` or `SirusRegressor`, but ``n_rules`` and ``p0``.
@@ -169,72 +185,51 @@ def sirus_cv(
         raise TypeError(
             f"sirus_cv has no option {unknown[0]!r}; it takes {', '.join(sorted(valid))}"
         )
-    template = SirusClassifier(max_rules=max_rules, **options)
-    runtime, seed = template._runtime(), _options.seed(template.random_state)
-    groups_are_named = open_header(X).is_name(groups)
-    # A lazy table's sample leaves out excluded columns, and must keep the groups.
-    exclude = [
-        it for it in _options.names(template.exclude) if not (groups_are_named and it == groups)
-    ]
+    params = {"max_rules": max_rules, **options}
+    template = SirusClassifier(**params)
+    runtime = Runtime(template.n_jobs, template.progress)
+    seed = _options.seed(template.random_state)
     dataset = read_dataset(
         X,
         y,
+        task=task,
         sample_weight=sample_weight,
+        groups=groups,
         categorical=template.categorical,
-        exclude=exclude,
-        target_as_classes=task == "classification",
+        exclude=template.exclude,
         sample_rows=template.sample_rows,
         seed=seed,
         runtime=runtime,
     )
-    codes = None if groups is None else _group_codes(dataset, groups, groups_are_named)
-    if groups_are_named:
-        source, kept = dataset.source, [it for it in dataset.features.labels if it != groups]
-        declared = source.positions(_options.names(template.categorical))
-        dataset.features = source.read(source.positions(kept), declared)
-    folds: Any
+    excluded = _options.names(template.exclude)
+    if dataset.source.is_name(groups) and groups not in excluded:
+        params["exclude"] = [*excluded, groups]
+    folds: RandomFolds | list[Fold]
     if cv is None or isinstance(cv, Integral):
         n_folds = _options.integer("n_folds", n_folds if cv is None else cv, minimum=2)
-        folds = (n_folds, _options.integer("n_repeats", n_repeats), codes)
+        folds = RandomFolds(n_folds, _options.integer("n_repeats", n_repeats))
     else:
-        folds = _given_folds(cv, dataset, codes)
+        folds = _given_folds(cv, dataset)
+    return analyse_sirus_cv(dataset, CvOptions(folds, params, seed), runtime, y)
 
-    params = template.get_params()
-    model, p0_pred, p0_stab, repeats, rows = _core.cross_validate_rules(
-        dataset.features,
-        dataset.targets,
-        dataset.weights,
-        crate_options(params, task, dataset, seed),
-        folds,
-        runtime,
+
+def analyse_sirus_cv(
+    dataset: Dataset, options: CvOptions, runtime: Runtime, y: Any = None
+) -> SirusCV:
+    """Run `sirus_cv` on a table that has been read; the classes get the type of `y`."""
+    params = SirusClassifier(**options.params).get_params()
+    found = _core.cross_validate_sirus(
+        dataset, crate_options(params, dataset, options.seed), options.folds, runtime
     )
-    if groups_are_named:
-        params["exclude"] = [*exclude, groups]
+    model, p0_pred, p0_stab = found["best"], found["p0_pred"], found["p0_stab"]
     best: SirusClassifier | SirusRegressor
     if model.classes:
         best = SirusClassifier(**params | {"p0": p0_pred})
     else:
         del params["aggregation"], params["class_weight"]
         best = SirusRegressor(**params | {"p0": p0_stab})
-    notes = list(best._adopt_fitted(model, dataset, y).notes_)
-    if repeats == 1:
-        notes.append("One repeat gives no standard errors, so p0_pred has the least error.")
-    return SirusCV(np.array(rows), p0_pred, p0_stab, best, notes, dataset.features.backend)
-
-
-def _group_codes(dataset: Dataset, groups: Any, is_name: bool) -> NDArray[np.uint32]:
-    source = dataset.source
-    if is_name:
-        column = source.positions([groups])
-        table = source.read(column, column)
-    else:
-        given = open_table(groups, vector_name="groups")
-        check_paired(source, given, "groups")
-        table = read_vector(given, "groups", categorical=True)
-    codes = _ranks(table)
-    if n_missing := np.count_nonzero(codes == MISSING):
-        raise ValueError(f"groups is missing in {n_missing:,} row(s); give each row a group")
-    return codes
+    notes = best._adopt_fitted(model, dataset, y).notes_ + found["notes"]
+    return SirusCV(found["points"], p0_pred, p0_stab, best, notes, dataset.features.backend)
 
 
 def _ranks(table: Table) -> NDArray[Any]:
@@ -243,9 +238,10 @@ def _ranks(table: Table) -> NDArray[Any]:
     return values.canonical().codes if isinstance(values, Factor) else values
 
 
-def _given_folds(cv: Any, dataset: Dataset, groups: Any) -> list[tuple[Any, Any]]:
-    if dataset.notes:
+def _given_folds(cv: Any, dataset: Dataset) -> list[Fold]:
+    if any(note.kind == "sampled" for note in dataset.notes):
         raise ValueError("cv cannot divide a sample of a lazy table; use n_folds, or collect it")
+    groups = None if dataset.groups is None else _ranks(dataset.groups)
     rows = np.arange(dataset.features.n_rows, dtype=np.uintp)
     expected = "a number of folds, a scikit-learn splitter, or pairs of training and test rows"
     if hasattr(cv, "get_n_splits"):
@@ -256,6 +252,6 @@ def _given_folds(cv: Any, dataset: Dataset, groups: Any) -> list[tuple[Any, Any]
     elif isinstance(cv, str) or not hasattr(cv, "__iter__"):
         raise TypeError(_options.invalid("cv", cv, expected))
     try:
-        return [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]
+        return [Fold(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]
     except (IndexError, TypeError) as error:
         raise ValueError(f"cv is not valid: expected {expected} ({error})") from None

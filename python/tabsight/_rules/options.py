@@ -15,11 +15,9 @@ _MOMENTS: set[Kind] = {"date", "datetime", "datetime_utc"}
 _LENGTHS: set[Kind] = {"time", "duration"}
 
 
-def crate_options(
-    params: Mapping[str, Any], task: str, dataset: Dataset, seed: int
-) -> dict[str, Any]:
+def crate_options(params: Mapping[str, Any], dataset: Dataset, seed: int) -> dict[str, Any]:
     """Check the parameters' types; the crate checks their ranges and named choices."""
-    options: dict[str, Any] = {"task": task, "seed": seed}
+    options: dict[str, Any] = {"seed": seed}
     for name in ("max_rules", "n_trees_step", "max_depth"):
         options[name] = _options.integer(name, params[name])
     for name in ("n_trees", "mtry"):

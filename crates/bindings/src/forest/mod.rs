@@ -5,18 +5,21 @@ mod model;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use tabsight_base::parse_choice;
-use tabsight_forest::{ClassWeight, Fold, Folds, Options, Size};
+use tabsight_forest::{
+    ClassWeight, CvPoint, Fold, Folds, Options, Size, cross_validate_input, fit_input,
+};
 
+use crate::dataset::DatasetArg;
 use crate::error::OrRaise;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
-use crate::table::{PyLevel, TableArg};
+use crate::table::PyLevel;
 use model::RuleModel;
 
 /// The dictionary that Python's `crate_options` builds.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct OptionsArg {
-    task: String,
     n_rules: Option<usize>,
     p0: Option<f64>,
     max_rules: usize,
@@ -44,7 +47,6 @@ impl OptionsArg {
             None => ClassWeight::Uniform,
         };
         Ok(Options {
-            task: parse_choice("task", &self.task).or_raise()?,
             size: self
                 .p0
                 .map(Size::Frequency)
@@ -64,79 +66,104 @@ impl OptionsArg {
             aggregation: parse_choice("aggregation", &self.aggregation).or_raise()?,
             class_weight,
             seed: self.seed,
+            ..Options::default()
         })
     }
 }
 
-type Weights<'py> = Option<PyReadonlyArray1<'py, f64>>;
-type Rows<'py> = PyReadonlyArray1<'py, usize>;
-
-/// The folds, repeats and groups of random folds, or each given fold's training and test rows.
+/// Positions of rows.
 #[derive(FromPyObject)]
-enum FoldsArg<'py> {
-    Random(usize, usize, Option<PyReadonlyArray1<'py, u32>>),
-    Given(Vec<(Rows<'py>, Rows<'py>)>),
+struct FoldArg<'py> {
+    train: PyReadonlyArray1<'py, usize>,
+    test: PyReadonlyArray1<'py, usize>,
 }
 
-fn copied(weights: Weights<'_>) -> Option<Vec<f64>> {
-    weights.map(|weights| weights.as_array().to_vec())
+#[derive(FromPyObject)]
+enum FoldsArg<'py> {
+    Random { n_folds: usize, n_repeats: usize },
+    Given(Vec<FoldArg<'py>>),
+}
+
+impl FoldsArg<'_> {
+    fn convert(self) -> Folds {
+        let fold = |FoldArg { train, test }: FoldArg<'_>| Fold {
+            train: train.as_array().to_vec(),
+            test: test.as_array().to_vec(),
+        };
+        match self {
+            Self::Random { n_folds, n_repeats } => {
+                Folds::Random { n_folds, n_repeats, groups: None }
+            }
+            Self::Given(folds) => Folds::Given(folds.into_iter().map(fold).collect()),
+        }
+    }
+}
+
+#[derive(IntoPyObject)]
+struct CrossValidationOut {
+    best: RuleModel,
+    p0_pred: f64,
+    p0_stab: f64,
+    points: Vec<PointOut>,
+    notes: Vec<PyNote>,
+}
+
+#[derive(IntoPyObject)]
+struct PointOut {
+    p0: f64,
+    n_rules: f64,
+    stability: f64,
+    error: f64,
+    n_rules_se: f64,
+    stability_se: f64,
+    error_se: f64,
+}
+
+impl PointOut {
+    fn new(point: &CvPoint) -> Self {
+        Self {
+            p0: point.p0,
+            n_rules: point.n_rules.mean,
+            stability: point.stability.mean,
+            error: point.error.mean,
+            n_rules_se: point.n_rules.se,
+            stability_se: point.stability.se,
+            error_se: point.error.se,
+        }
+    }
 }
 
 #[pyfunction]
-fn fit_rules(
-    features: TableArg<'_>,
-    target: TableArg<'_>,
-    weights: Weights<'_>,
+fn fit_sirus(
+    dataset: DatasetArg<'_>,
     options: OptionsArg,
     runtime: Runtime<'_>,
 ) -> PyResult<RuleModel> {
-    let (features, target) = (features.view()?, target.view()?);
-    let (weights, options) = (copied(weights), options.convert()?);
-    runtime.run(|monitor| {
-        let (features, target) = (features.build(monitor)?, target.build(monitor)?);
-        tabsight_forest::fit(&features, &target, weights.as_deref(), &options, monitor)
-            .map(RuleModel)
-    })
+    let options = options.convert()?;
+    dataset.run(&runtime, |input, monitor| fit_input(input, &options, monitor).map(RuleModel))
 }
 
-/// The best model, `p0_pred`, `p0_stab`, the number of repeats and the rows of the table.
-type Tuned = (RuleModel, f64, f64, usize, Vec<[f64; 7]>);
-
 #[pyfunction]
-fn cross_validate_rules(
-    features: TableArg<'_>,
-    target: TableArg<'_>,
-    weights: Weights<'_>,
+fn cross_validate_sirus(
+    dataset: DatasetArg<'_>,
     options: OptionsArg,
     folds: FoldsArg<'_>,
     runtime: Runtime<'_>,
-) -> PyResult<Tuned> {
-    let (features, target) = (features.view()?, target.view()?);
-    let (weights, options) = (copied(weights), options.convert()?);
-    let fold = |(train, test): &(Rows<'_>, Rows<'_>)| Fold {
-        train: train.as_array().to_vec(),
-        test: test.as_array().to_vec(),
-    };
-    let folds = match folds {
-        FoldsArg::Given(folds) => Folds::Given(folds.iter().map(fold).collect()),
-        FoldsArg::Random(n_folds, n_repeats, groups) => {
-            Folds::Random { n_folds, n_repeats, groups: groups.map(|it| it.as_array().to_vec()) }
-        }
-    };
-    let cv = runtime.run(|monitor| {
-        let (features, target, weights) =
-            (features.build(monitor)?, target.build(monitor)?, weights.as_deref());
-        tabsight_forest::cross_validate(&features, &target, weights, &options, &folds, monitor)
-    })?;
-    let rows = cv.points.iter().map(|point| {
-        let (rules, stability, error) = (point.n_rules, point.stability, point.error);
-        [point.p0, rules.mean, stability.mean, error.mean, rules.se, stability.se, error.se]
-    });
-    Ok((RuleModel(cv.best), cv.p0_pred, cv.p0_stab, cv.n_repeats, rows.collect()))
+) -> PyResult<CrossValidationOut> {
+    let (options, folds) = (options.convert()?, folds.convert());
+    let cv = dataset
+        .run(&runtime, |input, monitor| cross_validate_input(input, &options, &folds, monitor))?;
+    Ok(CrossValidationOut {
+        best: RuleModel(cv.best),
+        p0_pred: cv.p0_pred,
+        p0_stab: cv.p0_stab,
+        points: cv.points.iter().map(PointOut::new).collect(),
+        notes: notes_out(&cv.notes),
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<RuleModel>()?;
-    module.add_function(wrap_pyfunction!(fit_rules, module)?)?;
-    module.add_function(wrap_pyfunction!(cross_validate_rules, module)?)
+    module.add_function(wrap_pyfunction!(fit_sirus, module)?)?;
+    module.add_function(wrap_pyfunction!(cross_validate_sirus, module)?)
 }

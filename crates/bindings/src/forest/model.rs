@@ -7,7 +7,6 @@ use pyo3::types::PyType;
 use tabsight_base::parse_choice;
 use tabsight_forest::{Condition, Model, Rule, RuleEvaluation, Test};
 
-use super::{Weights, copied};
 use crate::error::OrRaise;
 use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
@@ -176,10 +175,11 @@ impl RuleModel {
         &self,
         table: TableArg<'_>,
         target: TableArg<'_>,
-        weights: Weights<'_>,
+        weights: Option<numpy::PyReadonlyArray1<'_, f64>>,
         runtime: Runtime<'_>,
     ) -> PyResult<Vec<EvaluationRow>> {
-        let (table, target, weights) = (table.view()?, target.view()?, copied(weights));
+        let (table, target, weights) =
+            (table.view()?, target.view()?, weights.map(|it| it.as_array().to_vec()));
         let evaluations = runtime.run(|monitor| {
             self.0.evaluate(
                 &table.build(monitor)?,

@@ -1,64 +1,81 @@
 //! The order of a categorical column's levels.
 
 use faer::{Mat, Side};
-use tabsight_base::{Categories, Level, MISSING};
+use tabsight_base::{Categories, Level, MISSING, chance};
+use tabsight_rules::outcome::{Outcome, take};
 
-use super::association::{self, Association};
-use crate::Options;
+use super::{Binner, Bins, SIGNIFICANCE, association};
 use crate::limits::MAX_BINS;
-use tabsight_rules::outcome::Outcome;
 
-/// With this many rows per level, sorting the levels by the target fits little noise.
+/// With this many independent rows per level, sorting the levels by the target fits little noise.
 const TRUSTED_ROWS_PER_LEVEL: usize = 100;
 
-/// The levels of each bin, in the order of their mean outcome, and each row's bin.
-pub(super) fn bin(
-    categories: &Categories,
-    outcome: &Outcome,
-    options: &Options,
-) -> (Vec<Vec<Level>>, Vec<u8>) {
-    let n_levels = categories.levels().len();
-    let is_sparse = n_levels > options.discrete_limit.max(2)
-        && categories.codes().len() < TRUSTED_ROWS_PER_LEVEL * n_levels;
-    let mut groups: Vec<Vec<usize>> =
-        match is_sparse.then(|| association::test(categories, outcome)) {
-            None | Some(Association::Overall) => (0..n_levels).map(|level| vec![level]).collect(),
-            Some(Association::Only(distinct)) => {
-                let rest = (0..n_levels).filter(|level| distinct.binary_search(level).is_err());
-                distinct.iter().map(|&level| vec![level]).chain([rest.collect()]).collect()
+impl Binner<'_> {
+    /// Bins in the order of their mean outcome, and each row's bin.
+    pub(super) fn sort_levels(&self, categories: &Categories) -> (Bins, Vec<u8>) {
+        let pools = self.pools(categories);
+        let scores = LevelScores::new(categories, &pools, self.outcome).scores;
+        let mut order: Vec<usize> = (0..pools.len()).collect();
+        order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+
+        let mut bins: Vec<Vec<Level>> = Vec::new();
+        let mut bin_of = vec![0; categories.levels().len()];
+        for (&pool, opens_bin) in order.iter().zip(bin_starts(&take(&scores, &order))) {
+            if opens_bin {
+                bins.push(Vec::new());
             }
-        };
-    groups.retain(|group| !group.is_empty());
-
-    let scores = scores(categories, &groups, outcome);
-    let mut order: Vec<usize> = (0..groups.len()).collect();
-    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-    let groups: Vec<&[usize]> = order.iter().map(|&group| &groups[group][..]).collect();
-    let scores: Vec<f64> = order.iter().map(|&group| scores[group]).collect();
-
-    let mut bins: Vec<Vec<Level>> = Vec::new();
-    let mut bin_of = vec![0; n_levels];
-    for (group, opens_bin) in groups.iter().zip(bin_starts(&scores)) {
-        if opens_bin {
-            bins.push(Vec::new());
+            let bin = bins.len() - 1;
+            for &level in &pools[pool] {
+                bins[bin].push(categories.levels()[level].clone());
+                bin_of[level] = bin as u8;
+            }
         }
-        let bin = bins.len() - 1;
-        for &level in *group {
-            bins[bin].push(categories.levels()[level].clone());
-            bin_of[level] = bin as u8;
-        }
+        let code = |&level: &u32| bin_of.get(level as usize).copied().unwrap_or(bins.len() as u8);
+        let codes = categories.codes().iter().map(code).collect();
+        (Bins::Categorical(bins), codes)
     }
-    let code = |&level: &u32| bin_of.get(level as usize).copied().unwrap_or(bins.len() as u8);
-    let codes = categories.codes().iter().map(code).collect();
-    (bins, codes)
+
+    /// The levels that stay together. Sorted by their mean outcome, 100 levels of pure noise in
+    /// 1,000 rows seem to explain 6% of the variance, so many small ones must differ beyond chance.
+    fn pools(&self, categories: &Categories) -> Vec<Vec<usize>> {
+        let (codes, n_levels) = (categories.codes(), categories.levels().len());
+        let each_apart = || (0..n_levels).map(|level| vec![level]).collect();
+        let n_independent = self.design.groups.map_or(codes.len(), |groups| groups.n_groups());
+        if n_levels <= self.options.discrete_limit.max(2)
+            || n_independent >= TRUSTED_ROWS_PER_LEVEL * n_levels
+        {
+            return each_apart();
+        }
+        let mut rows: Vec<usize> = (0..codes.len()).filter(|&row| codes[row] != MISSING).collect();
+        let all = self.test_levels(codes, n_levels, &rows);
+        let stands_out =
+            |level: usize| chance::adjust(all.levels[level], n_levels as f64) < SIGNIFICANCE;
+        let (distinct, rest): (Vec<usize>, Vec<usize>) =
+            (0..n_levels).partition(|&it| stands_out(it));
+        rows.retain(|&row| !stands_out(codes[row] as usize));
+        let rest_differ = || {
+            distinct.is_empty()
+                || rest.len() < 2
+                || self.test_levels(codes, n_levels, &rows).p_value < chance::SIGNIFICANCE
+        };
+        if rest.is_empty() || (all.p_value < SIGNIFICANCE && rest_differ()) {
+            return each_apart();
+        }
+        distinct.into_iter().map(|level| vec![level]).chain([rest]).collect()
+    }
+
+    fn test_levels(&self, codes: &[u32], n_levels: usize, rows: &[usize]) -> chance::Association {
+        let design = self.design.take(rows);
+        association(&take(codes, rows), n_levels, &self.outcome.take(rows), design.design())
+    }
 }
 
-/// Which of the groups with these ascending `scores` open a bin. If there are too many for a bin
+/// Which of the pools with these ascending `scores` open a bin. If there are too many for a bin
 /// each, half of the cuts are evenly spaced and the others lie in the widest gaps.
 fn bin_starts(scores: &[f64]) -> Vec<bool> {
     let mut starts = vec![scores.len() <= MAX_BINS; scores.len()];
     if scores.len() > MAX_BINS {
-        let gap = |&group: &usize| scores[group] - scores[group - 1];
+        let gap = |&pool: &usize| scores[pool] - scores[pool - 1];
         let mut widest: Vec<usize> = (1..scores.len()).collect();
         widest.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
         for bin in 0..MAX_BINS / 2 {
@@ -69,41 +86,55 @@ fn bin_starts(scores: &[f64]) -> Vec<bool> {
     starts
 }
 
-/// Each group's mean outcome or, with more than two classes, the first principal component of its
-/// class shares.
-fn scores(categories: &Categories, groups: &[Vec<usize>], outcome: &Outcome) -> Vec<f64> {
-    let width = outcome.width();
-    let mut group_of = vec![0; categories.levels().len()];
-    for (group, levels) in groups.iter().enumerate() {
-        levels.iter().for_each(|&level| group_of[level] = group);
-    }
-    let mut weights = vec![f64::MIN_POSITIVE; groups.len()];
-    let mut sums = Mat::<f64>::zeros(width, groups.len());
-    for (row, &code) in categories.codes().iter().enumerate().filter(|(_, code)| **code != MISSING)
-    {
-        let (group, (output, value)) = (group_of[code as usize], outcome.entry(row));
-        weights[group] += outcome.weight(row);
-        sums[(output, group)] += outcome.weight(row) * value;
-    }
-    if width == 1 || groups.len() < 2 {
-        return (0..groups.len()).map(|group| sums[(0, group)] / weights[group]).collect();
-    }
+/// Pools of levels on one axis: their mean outcome or, with more than two classes, the first
+/// principal component of their class shares.
+pub(super) struct LevelScores {
+    pub scores: Vec<f64>,
+    pub weights: Vec<f64>,
+    /// What each output adds to a score.
+    pub loadings: Vec<f64>,
+}
 
+impl LevelScores {
+    pub fn new(categories: &Categories, pools: &[Vec<usize>], outcome: &Outcome) -> Self {
+        let mut pool_of = vec![0; categories.levels().len()];
+        for (pool, levels) in pools.iter().enumerate() {
+            levels.iter().for_each(|&level| pool_of[level] = pool);
+        }
+        let mut weights = vec![f64::MIN_POSITIVE; pools.len()];
+        let mut sums = Mat::<f64>::zeros(outcome.width(), pools.len());
+        for (row, &code) in categories.codes().iter().enumerate().filter(|it| *it.1 != MISSING) {
+            let (pool, (output, value)) = (pool_of[code as usize], outcome.entry(row));
+            weights[pool] += outcome.weight(row);
+            sums[(output, pool)] += outcome.weight(row) * value;
+        }
+        let loadings =
+            principal_axis(&sums, &weights).unwrap_or_else(|| vec![1.0; outcome.width()]);
+        let score = |pool: usize| -> f64 {
+            loadings
+                .iter()
+                .zip(sums.col(pool).iter())
+                .map(|(along, sum)| along * (sum / weights[pool]))
+                .sum()
+        };
+        Self { scores: (0..pools.len()).map(|pool| score(pool) + 0.0).collect(), weights, loadings }
+    }
+}
+
+/// The direction in which the class shares of the pools differ most, from classes × pools `sums`.
+fn principal_axis(sums: &Mat<f64>, weights: &[f64]) -> Option<Vec<f64>> {
+    let (width, n_pools) = sums.shape();
+    if width == 1 || n_pools < 2 {
+        return None;
+    }
     let total: f64 = weights.iter().sum();
     let overall: Vec<f64> = sums.row_iter().map(|class| class.sum() / total).collect();
-    let spread = Mat::from_fn(width, groups.len(), |class, group| {
-        (sums[(class, group)] / weights[group] - overall[class]) * weights[group].sqrt()
+    let spread = Mat::from_fn(width, n_pools, |class, pool| {
+        (sums[(class, pool)] / weights[pool] - overall[class]) * weights[pool].sqrt()
     });
-    let Ok(eigen) = (&spread * spread.transpose()).self_adjoint_eigen(Side::Lower) else {
-        return vec![0.0; groups.len()];
-    };
+    let eigen = (&spread * spread.transpose()).self_adjoint_eigen(Side::Lower).ok()?;
     let axis = eigen.U().col(width - 1);
-    let score = |group: usize| {
-        let along =
-            |class: usize| axis[class] * (sums[(class, group)] / weights[group] - overall[class]);
-        (0..width).map(along).sum::<f64>()
-    };
-    // An eigenvector's sign is arbitrary, so the first group is put on the left.
-    let sign = if score(0) > 0.0 { -1.0 } else { 1.0 };
-    (0..groups.len()).map(|group| sign * score(group) + 0.0).collect()
+    // An eigenvector's sign is arbitrary, so the first pool is put on the left.
+    let sign = if axis.transpose() * spread.col(0) > 0.0 { -1.0 } else { 1.0 };
+    Some(axis.iter().map(|along| sign * along).collect())
 }

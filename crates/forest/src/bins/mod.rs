@@ -1,13 +1,35 @@
 //! Step 1: each column as ordered bins, between which the trees may cut.
 
-mod association;
 mod categorical;
 mod numeric;
+mod ordered;
+mod tails;
 
-use tabsight_base::{Column, DenseValues, Error, Kind, Level, Result};
+use std::sync::Arc;
+
+use tabsight_base::chance::{self, Association, Design};
+use tabsight_base::cuts::whole_weights;
+use tabsight_base::{Column, DenseValues, Error, Groups, Kind, Level, Result};
+use tabsight_rules::outcome::{Labels, Outcome};
 
 use crate::Options;
-use tabsight_rules::outcome::Outcome;
+
+/// The chance that a column of noise passes one of the tests here. It is small, since each column
+/// is tested on its own and every tree would believe a false result.
+const SIGNIFICANCE: f64 = 0.001;
+
+/// The bins of a flag, or of a few levels.
+const FEW_BINS: usize = 5;
+
+/// What the columns of one forest share as they are binned.
+pub(crate) struct Binner<'a> {
+    pub outcome: &'a Outcome,
+    pub design: Design<'a>,
+    whole_weights: Option<Vec<u64>>,
+    /// Each output's weighted sum of squares about its mean.
+    squares: Vec<f64>,
+    pub options: &'a Options,
+}
 
 /// A column as a bin per row. Cut `c` sends the bins below `c` to the left.
 #[derive(Clone, Debug)]
@@ -19,14 +41,16 @@ pub(crate) struct Binned {
     /// Each row's bin; a missing value has the bin `n_present()`.
     pub codes: Vec<u8>,
     pub has_missing: bool,
-    pub scale: Scale,
+    pub bins: Bins,
 }
 
 /// What the bins hold.
 #[derive(Clone, Debug)]
-pub(crate) enum Scale {
+pub(crate) enum Bins {
     /// The cuts between the bins, ascending.
     Numeric(Vec<Cut>),
+    /// Cuts at positions in `order`, which has the levels from low to high.
+    Ordered { order: Arc<[Level]>, cuts: Vec<Cut> },
     /// Each bin's levels.
     Categorical(Vec<Vec<Level>>),
 }
@@ -46,40 +70,86 @@ pub(crate) enum Origin {
     /// The bits of the value at which it lies.
     Value(u64),
     AboveCommonest,
+    Tail {
+        is_upper: bool,
+    },
 }
 
-impl Binned {
-    /// Bins the `values` of `column`, which has a row for each of `outcome`'s.
-    pub fn new(
+/// Whether the outcome differs between the levels that `codes` give its rows.
+pub(crate) fn association(
+    codes: &[u32],
+    n_levels: usize,
+    outcome: &Outcome,
+    design: Design<'_>,
+) -> Association {
+    match &outcome.labels {
+        Labels::Classes { codes: classes, n_classes } => {
+            chance::with_classes(codes, n_levels, classes, *n_classes, design)
+        }
+        Labels::Values { values, .. } => chance::with_values(codes, n_levels, values, design),
+    }
+}
+
+impl Cut {
+    fn new(cut: tabsight_rules::cuts::Cut, origin: Origin) -> Self {
+        Self { threshold: cut.threshold, unrounded: cut.unrounded, origin }
+    }
+}
+
+impl<'a> Binner<'a> {
+    pub fn new(outcome: &'a Outcome, groups: Option<&'a Groups>, options: &'a Options) -> Self {
+        let (mut sums, mut squares) = (vec![0.0; outcome.width()], vec![0.0; outcome.width()]);
+        for row in 0..outcome.n_rows() {
+            let (output, value) = outcome.entry(row);
+            sums[output] += outcome.weight(row) * value;
+            squares[output] += outcome.weight(row) * value * value;
+        }
+        for (squares, sum) in squares.iter_mut().zip(sums) {
+            *squares -= sum * sum / outcome.n_rows() as f64;
+        }
+        let weights = outcome.weights.as_deref();
+        let (design, whole_weights) = (Design::new(weights, groups), weights.map(whole_weights));
+        Self { outcome, design, whole_weights, squares, options }
+    }
+
+    /// Bins the `values` of `column`, which has a row for each of the outcome's.
+    pub fn bin(
+        &self,
         index: usize,
         column: &Column<'_>,
         values: DenseValues<'_>,
-        outcome: &Outcome,
-        options: &Options,
-    ) -> Result<Self> {
+    ) -> Result<Binned> {
         let (name, kind) = (column.name(), column.kind());
-        let given = options.cuts.iter().find(|(known, _)| known == name).map(|(_, cuts)| &cuts[..]);
-        let (scale, codes, n_missing) = match values {
+        let given = self.options.cuts.iter().find(|(known, _)| known == name);
+        let (bins, codes, n_missing) = match values {
             DenseValues::Numeric(values, range) => {
-                let cuts = numeric::cuts(values, outcome.weights.as_deref(), kind, given, options);
-                let codes = numeric::codes(values, &cuts);
-                (Scale::Numeric(cuts), codes, range.n_missing)
+                let (cuts, codes) = self.cut(values, kind, given.map(|(_, cuts)| &cuts[..]));
+                (Bins::Numeric(cuts), codes, range.n_missing)
             }
             DenseValues::Categorical(_) if given.is_some() => {
                 return Err(Error::column(name, "is categorical, so it cannot be given `cuts`"));
             }
             DenseValues::Categorical(categories) => {
-                let (bins, codes) = categorical::bin(categories, outcome, options);
-                (Scale::Categorical(bins), codes, categories.n_missing())
+                let (bins, codes) =
+                    self.cut_order(categories).unwrap_or_else(|| self.sort_levels(categories));
+                (bins, codes, categories.n_missing())
             }
         };
-        Ok(Self { index, name: name.to_owned(), kind, codes, has_missing: n_missing > 0, scale })
+        Ok(Binned { index, name: name.to_owned(), kind, codes, has_missing: n_missing > 0, bins })
     }
 
+    /// What `row` adds to `output`.
+    fn output(&self, row: usize, output: usize) -> f64 {
+        let (own, value) = self.outcome.entry(row);
+        if own == output { value } else { 0.0 }
+    }
+}
+
+impl Binned {
     /// Moves each threshold up to the next value. Which side a held-out row between two values
     /// falls on then ignores the column's units, as a round number would not.
     pub fn without_rounding(mut self) -> Self {
-        if let Scale::Numeric(cuts) = &mut self.scale {
+        if let Bins::Numeric(cuts) = &mut self.bins {
             cuts.iter_mut().for_each(|cut| cut.threshold = cut.unrounded);
         }
         self
@@ -87,14 +157,18 @@ impl Binned {
 
     /// The number of bins of values that are present.
     pub fn n_present(&self) -> usize {
-        match &self.scale {
-            Scale::Numeric(cuts) => cuts.len() + 1,
-            Scale::Categorical(bins) => bins.len(),
+        match &self.bins {
+            Bins::Numeric(cuts) | Bins::Ordered { cuts, .. } => cuts.len() + 1,
+            Bins::Categorical(bins) => bins.len(),
         }
     }
 
     pub fn n_bins(&self) -> usize {
         self.n_present() + usize::from(self.has_missing)
+    }
+
+    pub fn has_few_cuts(&self) -> bool {
+        self.n_bins() <= FEW_BINS
     }
 
     pub fn can_split(&self) -> bool {

@@ -1,25 +1,25 @@
 //! Choosing p0 by cross-validation. One forest per fold serves every p0.
 
 mod folds;
+mod models;
 mod scores;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use rand::Rng;
 use rayon::prelude::*;
-use tabsight_base::{DenseValues, Error, Monitor, NumberRange, Result, Table, quantile, random};
+use serde::Serialize;
+use tabsight_base::{
+    Groups, Input, Monitor, Note, NoteKind, Result, Table, quantile, random, text,
+};
 
-pub use folds::{Fold, Folds};
+pub use folds::Folds;
 
-use crate::bins::Binned;
 use crate::problem::Problem;
-use crate::selection::{Identity, select};
-use crate::trees::Forest;
-use crate::weights::{Combination, Outputs};
-use crate::{Aggregation, Model, Options, Size};
-use folds::Plan;
-use tabsight_additive::to_probabilities;
-use tabsight_rules::patterns::{Patterns, Totals};
+use crate::weights::Combiner;
+use crate::{Model, Options, Size};
+use models::FoldModels;
+use scores::Score;
 
 const GRID_SIZE: usize = 500;
 const SMALLEST_P0: f64 = 0.001;
@@ -29,7 +29,8 @@ const FEWEST_RULES: f64 = 0.9;
 const WANTED_STABILITY: f64 = 0.9;
 
 /// A mean over repeats.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Estimate {
     /// The mean.
     pub mean: f64,
@@ -38,7 +39,8 @@ pub struct Estimate {
 }
 
 /// How the models at one p0 fared.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct CvPoint {
     /// The frequency that a rule must exceed.
     pub p0: f64,
@@ -50,8 +52,9 @@ pub struct CvPoint {
     pub error: Estimate,
 }
 
-/// The result of [`cross_validate`].
-#[derive(Clone, Debug)]
+/// The result of [`cross_validate_input`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct CrossValidation {
     /// By falling p0, from about one rule until every fold selects `max_rules`. Some of those get
     /// weight 0, so the last point's `n_rules` may be lower.
@@ -60,35 +63,21 @@ pub struct CrossValidation {
     pub p0_pred: f64,
     /// The median over repeats of the p0 that minimises (stability - 0.9)² + error².
     pub p0_stab: f64,
-    /// The model on all rows, at `p0_pred` for classification and `p0_stab` for regression.
+    /// The model on all rows, at `p0_pred` for classification and `p0_stab` for regression. It is
+    /// not serialised with the rest: [`Model::to_json`] saves it.
+    #[serde(skip)]
     pub best: Model,
     /// The number of repeats.
     pub n_repeats: usize,
+    /// What the errors leave out or cannot show. The notes on the table are those of `best`.
+    pub notes: Vec<Note>,
 }
 
-/// One fold's models, one for each number of rules that some p0 selects.
-struct FoldModels {
-    identities: Vec<Identity>,
-    /// The model of each p0.
-    model_at: Vec<usize>,
-    /// Each model's rules with a positive weight.
-    weighted: Vec<Vec<usize>>,
-    tested: Vec<Totals>,
-    /// Each model's predictions for the patterns of `tested`.
-    predictions: Vec<Vec<f64>>,
-}
-
-/// One repeat at one p0.
-#[derive(Clone, Copy)]
-struct Score {
-    n_rules: f64,
-    stability: f64,
-    error: f64,
-}
-
-/// Estimates error and stability at 500 values of p0, chooses one, and fits the model there.
+/// [`cross_validate_input`] on the one column of `target`.
 ///
-/// The arguments are those of [`fit`](crate::fit), but `options.size` is ignored.
+/// # Errors
+///
+/// As for [`cross_validate_input`].
 pub fn cross_validate(
     features: &Table<'_>,
     target: &Table<'_>,
@@ -97,47 +86,100 @@ pub fn cross_validate(
     folds: &Folds,
     monitor: &Monitor,
 ) -> Result<CrossValidation> {
-    let problem = Problem::new(features, target, weights, options, monitor)?;
-    let plan = Plan::new(folds, &problem, features.n_rows())?;
-    let n_columns = problem.columns.len().max(1);
-    let largest = options.columns_per_node(n_columns) as f64 / n_columns as f64;
-    // A rule must exceed p0, so a p0 of 1 is not valid.
-    let (largest, smallest) = (largest.min(1.0 - 1e-9), SMALLEST_P0.min(largest / 10.0));
-    let p0 = |at: usize| largest * (smallest / largest).powf(at as f64 / (GRID_SIZE - 1) as f64);
-    let grid: Vec<f64> = (0..GRID_SIZE).map(p0).collect();
+    cross_validate_input(Input::new(features, target).weights(weights), options, folds, monitor)
+}
 
-    monitor.begin("cross-validating", plan.repeats.iter().map(|it| it.n_folds()).sum());
-    let mut curves = Vec::new();
-    let mut last_change = 0;
-    for (number, repeat) in plan.repeats.iter().enumerate() {
+/// Estimates error and stability at 500 values of p0, chooses one as Bénard and others (2021) do,
+/// and fits the model there. `options.size` is ignored.
+///
+/// ```
+/// use tabsight_forest::{Column, Folds, Groups, Input, Monitor, Options, Table};
+///
+/// let dose: Vec<f64> = (0..200).map(|visit| f64::from(visit * 7 % 50)).collect();
+/// let relief = dose.iter().map(|&dose| if dose < 20.0 { "no" } else { "yes" });
+/// let target = Table::new(vec![Column::text("relief", relief)])?;
+/// let features = Table::new(vec![Column::numeric("dose", dose)])?;
+/// let input = Input::new(&features, &target).groups(Groups::new((0..200).map(|visit| visit / 4)));
+///
+/// let folds = Folds::Random { n_folds: 5, n_repeats: 2, groups: None };
+/// let options = Options { n_trees: Some(100), ..Options::default() };
+/// let tuned = tabsight_forest::cross_validate_input(input, &options, &folds, &Monitor::default())?;
+/// assert!(tuned.points.iter().any(|point| point.error.mean < 0.05));
+/// # Ok::<(), tabsight_forest::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`fit_input`](crate::fit_input), or if the folds are not valid. `Error::Unsuitable` if
+/// there are fewer rows or groups than folds, or a fold has only one class to train on.
+pub fn cross_validate_input(
+    mut input: Input<'_>,
+    options: &Options,
+    folds: &Folds,
+    monitor: &Monitor,
+) -> Result<CrossValidation> {
+    if let Folds::Random { groups: Some(groups), .. } = folds {
+        input.groups = Some(Groups::new(groups));
+    }
+    let n_input_rows = input.features.n_rows();
+    let problem = Problem::new(input, options, monitor)?;
+    let repeats = folds.repeats(&problem, n_input_rows)?;
+    let grid = grid(&problem);
+
+    monitor.begin("cross-validating", repeats.n_forests);
+    let (mut curves, mut last_change) = (Vec::new(), 0);
+    let (mut unseen_classes, mut splits_a_group) = (BTreeSet::new(), false);
+    for (number, repeat) in repeats.each.enumerate() {
+        let repeat = repeat?;
         let models = (0..repeat.n_folds()).into_par_iter().with_max_len(1).map(|index| {
             monitor.check()?;
             let seed = random::stream(options.seed, &[number as u64, index as u64]).next_u64();
-            let models =
-                fit_fold(&problem, &plan.fold(repeat, index, &problem), &grid, seed, monitor)?;
+            let models = FoldModels::fit(&problem, &repeat.fold(index), &grid, seed, monitor)?;
             monitor.advance(1).map(|()| models)
         });
-        let models: Vec<FoldModels> = models.collect::<Result<_>>()?;
+        // The first fold's error is the one raised, whichever thread ends first.
+        let models: Vec<FoldModels> =
+            models.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+        unseen_classes.extend(models.iter().flat_map(|fold| &fold.unseen_classes));
+        splits_a_group |= repeat.splits_a_group(&problem);
+
         let changes =
             |&at: &usize| at == 0 || models.iter().any(|it| it.model_at[at] != it.model_at[at - 1]);
         let changes: Vec<usize> = (0..GRID_SIZE).filter(changes).collect();
         last_change = last_change.max(changes[changes.len() - 1]);
-        let scores = score_repeat(&problem, models, &changes, monitor)?;
+        let scores = scores::of_repeat(&problem.outcome, models, &changes, monitor)?;
         let score = |at: usize| scores[changes.partition_point(|&change| change <= at) - 1];
         curves.push((0..GRID_SIZE).map(score).collect::<Vec<Score>>());
     }
-    if curves.iter().any(|curve| curve[0].error.is_nan()) {
-        return Err(Error::data("the target is constant in the rows that cv tests"));
-    }
 
+    let (points, p0_pred, p0_stab) = choose(&curves, &grid[..=last_change]);
+    let p0 = if problem.combiner == Combiner::Ridge { p0_stab } else { p0_pred };
+    let best = problem.fit(Size::Frequency(p0), monitor)?;
+    let unseen = unseen_classes.iter().map(|&class: &usize| problem.classes[class].to_string());
+    let notes = notes(&unseen.collect::<Vec<_>>(), splits_a_group, curves.len());
+    Ok(CrossValidation { points, p0_pred, p0_stab, best, n_repeats: curves.len(), notes })
+}
+
+/// Values of p0 that fall geometrically from the largest frequency that a path can have.
+fn grid(problem: &Problem<'_, '_>) -> Vec<f64> {
+    let n_columns = problem.columns.len().max(1);
+    let largest = problem.options.columns_per_node(&problem.columns) as f64 / n_columns as f64;
+    // A rule must exceed p0, so a p0 of 1 is not valid.
+    let (largest, smallest) = (largest.min(1.0 - 1e-9), SMALLEST_P0.min(largest / 10.0));
+    let p0 = |at: usize| largest * (smallest / largest).powf(at as f64 / (GRID_SIZE - 1) as f64);
+    (0..GRID_SIZE).map(p0).collect()
+}
+
+/// The table, `p0_pred` and `p0_stab`, from each repeat's scores along `grid`.
+fn choose(curves: &[Vec<Score>], grid: &[f64]) -> (Vec<CvPoint>, f64, f64) {
     let point = |at: usize| CvPoint {
         p0: grid[at],
         n_rules: Estimate::of(curves.iter().map(|curve| curve[at].n_rules)),
         stability: Estimate::of(curves.iter().map(|curve| curve[at].stability)),
         error: Estimate::of(curves.iter().map(|curve| curve[at].error)),
     };
-    let first = (0..=last_change).find(|&at| point(at).n_rules.mean >= FEWEST_RULES);
-    let shown = first.unwrap_or(last_change)..=last_change;
+    let first = (0..grid.len()).find(|&at| point(at).n_rules.mean >= FEWEST_RULES);
+    let shown = first.unwrap_or(grid.len() - 1)..grid.len();
     let points: Vec<CvPoint> = shown.clone().map(point).collect();
 
     let least = points.iter().map(|it| it.error).min_by(|a, b| a.mean.total_cmp(&b.mean));
@@ -149,112 +191,28 @@ pub fn cross_validate(
         grid[shown.clone().min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0)]
     };
     let chosen: Vec<f64> = curves.iter().map(most_stable).collect();
-    let p0_stab = quantile::linear(&quantile::sorted_present(&chosen), 0.5);
-
-    let p0 = if problem.outcome.is_regression() { p0_stab } else { p0_pred };
-    let best = problem.fit(Size::Frequency(p0), monitor)?;
-    Ok(CrossValidation { points, p0_pred, p0_stab, best, n_repeats: curves.len() })
+    (points, p0_pred, quantile::linear(&quantile::sorted_present(&chosen), 0.5))
 }
 
-fn fit_fold(
-    problem: &Problem<'_, '_>,
-    fold: &Fold,
-    grid: &[f64],
-    seed: u64,
-    monitor: &Monitor,
-) -> Result<FoldModels> {
-    let options = problem.options;
-    let table = problem.dataset.features.select(&problem.usable).take_rows(&fold.train);
-    let outcome = problem.outcome.take(&fold.train);
-    let columns = table.columns().par_iter().zip(&problem.usable).map(|(column, &index)| {
-        monitor.check()?;
-        let numbers = if column.categories().is_none() { column.to_vec() } else { Vec::new() };
-        let numeric = DenseValues::Numeric(&numbers, NumberRange::of(&numbers));
-        let values = column.categories().map_or(numeric, DenseValues::Categorical);
-        Binned::new(index, column, values, &outcome, options).map(Binned::without_rounding)
-    });
-    let mut columns: Vec<Binned> = columns.collect::<Result<_>>()?;
-    columns.retain(Binned::can_split);
-    let paths = Forest::new(&columns, &outcome, options, seed, monitor)?.grow(monitor, 0)?;
-    let selected = select(&paths, &columns, grid[grid.len() - 1], options.max_rules, monitor)?;
-
-    let size = |&p0: &f64| selected.partition_point(|path| path.frequency > p0);
-    let mut sizes: Vec<usize> = grid.iter().map(size).collect();
-    sizes.dedup();
-    let model_at = grid.iter().map(|p0| sizes.partition_point(|&fewer| fewer < size(p0))).collect();
-    let (membership, fitted) = problem.weigh(&selected, &fold.train, &sizes, seed, monitor)?;
-    let tested = Patterns::new(&membership, &fold.test, &problem.outcome, monitor)?;
-    let is_log_odds = !outcome.is_regression() && options.aggregation == Aggregation::Weighted;
-    let predictions = fitted.combinations.iter().map(|combination| {
-        monitor.check().map(|()| predict(&tested, &fitted.outputs, combination, is_log_odds))
-    });
-    let weighted =
-        |it: &Combination| (0..it.weights.len()).filter(|&rule| it.weights[rule] > 0.0).collect();
-    Ok(FoldModels {
-        identities: selected.into_iter().map(|path| path.identity).collect(),
-        model_at,
-        weighted: fitted.combinations.iter().map(weighted).collect(),
-        predictions: predictions.collect::<Result<_>>()?,
-        tested: tested.totals,
-    })
-}
-
-fn predict(
-    patterns: &Patterns<'_>,
-    outputs: &[Outputs],
-    combination: &Combination,
-    is_log_odds: bool,
-) -> Vec<f64> {
-    let mut predictions = combination.intercept.repeat(patterns.totals.len());
-    for (pattern, scores) in predictions.chunks_exact_mut(patterns.width).enumerate() {
-        for (at, (rule, weight)) in outputs.iter().zip(&combination.weights).enumerate() {
-            let output = if patterns.holds(pattern, at) { &rule.then } else { &rule.otherwise };
-            scores.iter_mut().zip(output).for_each(|(score, output)| *score += weight * output);
-        }
-        if is_log_odds {
-            _ = to_probabilities(scores);
-        }
+fn notes(unseen_classes: &[String], splits_a_group: bool, n_repeats: usize) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if !unseen_classes.is_empty() {
+        let text = format!(
+            "The error leaves out the AUC of {}, of which some fold has no row to train on.",
+            text::list(unseen_classes)
+        );
+        notes.push(Note::new(NoteKind::RareClass, text));
     }
-    predictions
-}
-
-/// Scores a repeat's models at the grid's positions `points`.
-fn score_repeat(
-    problem: &Problem<'_, '_>,
-    mut folds: Vec<FoldModels>,
-    points: &[usize],
-    monitor: &Monitor,
-) -> Result<Vec<Score>> {
-    // Renumber the rules, so that the same rule has the same number in every fold.
-    let mut numbers = BTreeMap::new();
-    for FoldModels { identities, weighted, .. } in &mut folds {
-        let number = |identity: Identity| {
-            let next = numbers.len();
-            *numbers.entry(identity).or_insert(next)
-        };
-        let own: Vec<usize> = identities.drain(..).map(number).collect();
-        for rules in weighted {
-            rules.iter_mut().for_each(|rule| *rule = own[*rule]);
-            rules.sort_unstable();
-        }
+    if splits_a_group {
+        let text = "The folds of `cv` train and test on rows that belong together, so the error \
+                    may be too low. Random folds keep such rows together.";
+        notes.push(Note::new(NoteKind::Method, text));
     }
-    let score = |&at: &usize| {
-        monitor.check()?;
-        let sets: Vec<&[usize]> =
-            folds.iter().map(|it| &it.weighted[it.model_at[at]][..]).collect();
-        let predicted =
-            folds.iter().map(|it| (&it.tested[..], &it.predictions[it.model_at[at]][..]));
-        let predicted: Vec<_> = predicted.collect();
-        Ok(Score {
-            n_rules: sets.iter().map(|set| set.len()).sum::<usize>() as f64 / sets.len() as f64,
-            stability: scores::stability(&sets),
-            error: match problem.outcome.is_regression() {
-                true => scores::unexplained_variance(&predicted),
-                false => scores::one_less_auc(&predicted, problem.outcome.width()),
-            },
-        })
-    };
-    points.par_iter().map(score).collect()
+    if n_repeats == 1 {
+        let text = "One repeat gives no standard errors, so p0_pred has the least error.";
+        notes.push(Note::new(NoteKind::Method, text));
+    }
+    notes
 }
 
 impl Estimate {

@@ -1,52 +1,110 @@
 //! Held-out error, and the stability of the rules across folds.
 
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use tabsight_base::{Error, Monitor, Result, metrics};
+use tabsight_rules::outcome::{Labels, Outcome};
 use tabsight_rules::patterns::Totals;
 
-/// The test rows of one fold, pooled by pattern, and what a model predicts for each pattern.
-pub(super) type Predicted<'a> = (&'a [Totals], &'a [f64]);
+use super::models::FoldModels;
 
-/// The share of the variance that the pooled predictions leave unexplained; NaN if there is none.
-pub(super) fn unexplained_variance(folds: &[Predicted<'_>]) -> f64 {
-    let (mut all, mut squared_error) = (Totals::zero(1), 0.0);
-    for (totals, &predicted) in folds.iter().flat_map(|(totals, values)| totals.iter().zip(*values))
-    {
-        all.add(totals);
-        squared_error +=
-            totals.squares - predicted * (2.0 * totals.sums[0] - totals.weight * predicted);
-    }
-    let spread = all.squares - all.sums[0].powi(2) / all.weight;
-    if spread > 0.0 { squared_error.max(0.0) / spread } else { f64::NAN }
+/// One repeat at one p0.
+#[derive(Clone, Copy)]
+pub(super) struct Score {
+    pub n_rules: f64,
+    pub stability: f64,
+    pub error: f64,
 }
 
-/// One less the area under the ROC curve of the pooled predictions, averaged over the outputs
-/// whose class is in some test rows but not all; NaN if there is none.
-pub(super) fn one_less_auc(folds: &[Predicted<'_>], width: usize) -> f64 {
-    let area = |output: usize| {
-        let mut ranked: Vec<(f64, f64, f64)> = Vec::new();
-        for (totals, predicted) in folds {
-            ranked.extend(totals.iter().zip(predicted.chunks_exact(width)).map(
-                |(totals, shares)| {
-                    (shares[output], totals.sums[output], totals.weight - totals.sums[output])
-                },
-            ));
+/// The test rows of one fold, pooled by pattern, and what a model predicts for each pattern.
+type Predicted<'a> = (&'a [Totals], &'a [f64]);
+
+/// Scores the models of a repeat's `folds` at the grid's positions `points`.
+pub(super) fn of_repeat(
+    outcome: &Outcome,
+    mut folds: Vec<FoldModels>,
+    points: &[usize],
+    monitor: &Monitor,
+) -> Result<Vec<Score>> {
+    renumber_rules(&mut folds);
+    let is_learned = |class: &usize| folds.iter().all(|it| !it.unseen_classes.contains(class));
+    let outputs: Vec<usize> = (0..outcome.width()).filter(is_learned).collect();
+    let score = |&at: &usize| {
+        monitor.check()?;
+        let (mut sets, mut predicted) = (Vec::new(), Vec::new());
+        for fold in &folds {
+            sets.push(&fold.weighted[fold.model_at[at]][..]);
+            predicted.push((&fold.tested[..], &fold.predictions[fold.model_at[at]][..]));
         }
-        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut positives, mut negatives, mut ordered_pairs) = (0.0, 0.0, 0.0);
-        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
-            let (positive, negative) =
-                tied.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.1, sum.1 + it.2));
-            ordered_pairs += positive * (negatives + negative / 2.0);
-            positives += positive;
-            negatives += negative;
-        }
-        (positives * negatives > 0.0).then(|| (ordered_pairs / (positives * negatives)).min(1.0))
+        let error = match outcome.labels {
+            Labels::Values { .. } => unexplained_variance(&predicted),
+            Labels::Classes { .. } => one_less_auc(&predicted, &outputs, outcome.width()),
+        };
+        let error = error.ok_or_else(|| {
+            Error::unsuitable(
+                "the target is constant in the rows that cv tests, or each of its classes is \
+                 absent from the training rows of some fold",
+            )
+        })?;
+        let n_rules = sets.iter().map(|set| set.len()).sum::<usize>() as f64 / sets.len() as f64;
+        Ok(Score { n_rules, stability: stability(&sets), error })
     };
-    let areas: Vec<f64> = (0..width).filter_map(area).collect();
-    1.0 - areas.iter().sum::<f64>() / areas.len() as f64
+    points.par_iter().map(score).collect()
+}
+
+/// Gives the same rule the same number in every fold.
+fn renumber_rules(folds: &mut [FoldModels]) {
+    let mut numbers = BTreeMap::new();
+    for FoldModels { identities, weighted, .. } in folds {
+        let mut own = Vec::new();
+        for identity in identities.drain(..) {
+            let next = numbers.len();
+            own.push(*numbers.entry(identity).or_insert(next));
+        }
+        for rules in weighted {
+            rules.iter_mut().for_each(|rule| *rule = own[*rule]);
+            rules.sort_unstable();
+        }
+    }
+}
+
+/// The share of the variance, if there is any, that the pooled predictions leave unexplained.
+fn unexplained_variance(folds: &[Predicted<'_>]) -> Option<f64> {
+    let (mut all, mut squared_error) = (Totals::zero(1), 0.0);
+    for (patterns, predictions) in folds {
+        for (totals, predicted) in patterns.iter().zip(*predictions) {
+            all.add(totals);
+            squared_error +=
+                totals.squares - predicted * (2.0 * totals.sums[0] - totals.weight * predicted);
+        }
+    }
+    let spread = all.squares - all.sums[0].powi(2) / all.weight;
+    (spread > 0.0).then(|| squared_error.max(0.0) / spread)
+}
+
+/// One less the AUC of the pooled predictions, averaged over those `outputs` whose class is in
+/// some test rows but not all.
+fn one_less_auc(folds: &[Predicted<'_>], outputs: &[usize], width: usize) -> Option<f64> {
+    let mut areas = Vec::new();
+    for &output in outputs {
+        let mut pools = Vec::new();
+        for (patterns, predictions) in folds {
+            for (totals, shares) in patterns.iter().zip(predictions.chunks_exact(width)) {
+                pools.push((
+                    shares[output],
+                    totals.sums[output],
+                    totals.weight - totals.sums[output],
+                ));
+            }
+        }
+        areas.extend(metrics::auc_of_totals(&mut pools));
+    }
+    (!areas.is_empty()).then(|| 1.0 - areas.iter().sum::<f64>() / areas.len() as f64)
 }
 
 /// The mean over pairs of rule sets of 2·|shared| / (|A| + |B|). Two empty sets agree.
-pub(super) fn stability(sets: &[&[usize]]) -> f64 {
+fn stability(sets: &[&[usize]]) -> f64 {
     let overlap = |a: &[usize], b: &[usize]| match a.len() + b.len() {
         0 => 1.0,
         both => {
@@ -72,8 +130,8 @@ mod tests {
         let (first, second) = ([rows(&[0.0, 0.0, 1.0]), rows(&[1.0])], [rows(&[0.0, 1.0])]);
         let folds = [(&first[..], &[0.2, 0.9][..]), (&second[..], &[0.5][..])];
         // Of nine pairs, one is in the wrong order and three are tied.
-        assert!((one_less_auc(&folds, 1) - 2.5 / 9.0).abs() < 1e-12);
-        assert!((unexplained_variance(&folds) - (0.72 + 0.01 + 0.5) / 1.5).abs() < 1e-12);
+        assert!((one_less_auc(&folds, &[0], 1).unwrap() - 2.5 / 9.0).abs() < 1e-12);
+        assert!((unexplained_variance(&folds).unwrap() - (0.72 + 0.01 + 0.5) / 1.5).abs() < 1e-12);
     }
 
     #[test]

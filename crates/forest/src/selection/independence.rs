@@ -1,126 +1,79 @@
-//! Whether a rule is a linear combination of others, as a function and at any depth.
+//! Whether a rule tells anything about the training rows that the rules before it do not.
 //!
-//! On one column, the constant, the steps [x ≥ cut] and [x is missing] are a basis. A rule is a
-//! product over columns, so it expands uniquely into products of those, with coefficients ±1. These
-//! vectors are eliminated modulo a 61-bit prime, so nothing is rounded.
+//! The paper's post-treatment drops a rule that is a linear combination of earlier ones on every
+//! possible row. Testing on the training rows also drops one that restates them in other columns.
 
-use std::collections::BTreeMap;
+use tabsight_rules::rows::RowSet;
 
-use super::Region;
-use crate::bins::Binned;
+/// The share of a rule's variance that the earlier rules must leave unexplained.
+const LEAST_NEW_SHARE: f64 = 0.01;
 
-const PRIME: u64 = (1 << 61) - 1;
-const MINUS_ONE: u64 = PRIME - 1;
+/// The indicators of the rules so far, with the Cholesky factor of their centred products.
+#[derive(Default)]
+pub(super) struct Span(Vec<Member>);
 
-/// A product of basis functions, each a column and its cut; cut 0 stands for [x is missing].
-type Product = Vec<(usize, usize)>;
-type Vector = BTreeMap<Product, u64>;
-
-/// The span of the rules so far: vectors with distinct last products, by that product.
-pub(super) struct Span(BTreeMap<Product, Vector>);
+struct Member {
+    rows: RowSet,
+    share: f64,
+    /// Its row of the factor, up to the diagonal.
+    factor: Vec<f64>,
+}
 
 impl Span {
-    pub fn of_constant() -> Self {
-        Self(BTreeMap::from([(Product::new(), Vector::from([(Product::new(), 1)]))]))
-    }
-
-    /// Adds the rule with these `regions`, unless the span holds it already.
-    pub fn extend(&mut self, regions: &[Region], columns: &[Binned]) -> bool {
-        let mut vector = expand(regions, columns);
-        while let Some((last, &leading)) = vector.last_key_value() {
-            let Some(known) = self.0.get(last) else {
-                self.0.insert(last.clone(), vector);
-                return true;
-            };
-            let scale = known[last];
-            vector.values_mut().for_each(|own| *own = multiply(*own, scale));
-            for (product, &coefficient) in known {
-                let own = vector.entry(product.clone()).or_default();
-                *own = (*own + multiply(PRIME - leading, coefficient)) % PRIME;
-            }
-            vector.retain(|_, own| *own != 0);
+    /// Adds the rule that holds for `rows`, unless it all but lies in the span already.
+    pub fn extend(&mut self, rows: RowSet) -> bool {
+        let n_inside = rows.count() as f64;
+        let share = n_inside / rows.n_rows() as f64;
+        let mut factor: Vec<f64> = Vec::with_capacity(self.0.len() + 1);
+        for member in &self.0 {
+            let product = rows.count_shared(&member.rows) as f64 - n_inside * member.share;
+            let explained: f64 = factor.iter().zip(&member.factor).map(|(a, b)| a * b).sum();
+            factor.push((product - explained) / member.factor[factor.len()]);
         }
-        false
-    }
-}
-
-fn expand(regions: &[Region], columns: &[Binned]) -> Vector {
-    let mut vector = Vector::from([(Product::new(), 1)]);
-    for Region { column, bins, missing } in regions {
-        let binned = &columns[*column];
-        let from_lowest = bins.start == 0 && !bins.is_empty();
-        // The lowest bin starts at 1 - [x is missing].
-        let terms = [
-            from_lowest.then_some((None, 1)),
-            (from_lowest && binned.has_missing && !missing).then_some((Some(0), MINUS_ONE)),
-            (!from_lowest && *missing).then_some((Some(0), 1)),
-            (!from_lowest && !bins.is_empty()).then_some((Some(bins.start), 1)),
-            (bins.end < binned.n_present() && !bins.is_empty())
-                .then_some((Some(bins.end), MINUS_ONE)),
-        ];
-        let mut expanded = Vector::new();
-        for (product, &coefficient) in &vector {
-            for &(cut, sign) in terms.iter().flatten() {
-                let product = product.iter().copied().chain(cut.map(|cut| (*column, cut)));
-                expanded.insert(product.collect(), multiply(coefficient, sign));
-            }
+        let squares = n_inside * (1.0 - share);
+        let unexplained = squares - factor.iter().map(|it| it * it).sum::<f64>();
+        let is_new = squares > 0.0 && unexplained >= LEAST_NEW_SHARE * squares;
+        if is_new {
+            factor.push(unexplained.sqrt());
+            self.0.push(Member { rows, share, factor });
         }
-        vector = expanded;
+        is_new
     }
-    vector
-}
-
-fn multiply(a: u64, b: u64) -> u64 {
-    (u128::from(a) * u128::from(b) % u128::from(PRIME)) as u64
 }
 
 #[cfg(test)]
 mod tests {
     use faer::Mat;
     use rand::RngExt;
-    use tabsight_base::{Kind, random};
+    use tabsight_base::random;
 
     use super::*;
-    use crate::bins::Scale;
 
     #[test]
-    fn the_span_grows_when_the_rank_over_all_possible_rows_does() {
-        let column = |(n_present, has_missing)| Binned {
-            index: 0,
-            name: String::new(),
-            kind: Kind::Categorical,
-            codes: Vec::new(),
-            has_missing,
-            scale: Scale::Categorical(vec![Vec::new(); n_present]),
-        };
-        let columns = [(3, true), (3, false), (2, true)].map(column);
+    fn the_span_grows_when_the_rank_does() {
         let rows: Vec<[usize; 3]> = (0..36).map(|row| [row % 4, row / 4 % 3, row / 12]).collect();
         let mut rng = random::stream(0, &[]);
         for _ in 0..20 {
-            let (mut span, mut kept) = (Span::of_constant(), vec![vec![1.0; rows.len()]]);
+            let (mut span, mut kept) = (Span::default(), vec![RowSet::all(rows.len())]);
             for _ in 0..60 {
-                let mut regions = Vec::new();
-                for (column, binned) in columns.iter().enumerate() {
-                    let [start, end] = [(); 2].map(|()| rng.random_range(0..=binned.n_present()));
-                    let missing = binned.has_missing && rng.random();
-                    regions.extend(rng.random_bool(0.7).then_some(Region {
-                        column,
-                        bins: start..end,
-                        missing,
-                    }));
-                }
-                let passes = |row: &[usize; 3], region: &Region| match row[region.column] {
-                    bin if bin == columns[region.column].n_present() => region.missing,
-                    bin => region.bins.contains(&bin),
-                };
-                let holds = |row| f64::from(u8::from(regions.iter().all(|it| passes(row, it))));
-                kept.push(rows.iter().map(holds).collect());
-                let matrix = Mat::from_fn(rows.len(), kept.len(), |row, rule| kept[rule][row]);
-                let rank =
-                    matrix.singular_values().unwrap().iter().filter(|&&it| it > 1e-9).count();
-                assert_eq!(span.extend(&regions, &columns), rank == kept.len());
+                let [(a, above), (b, below)] =
+                    [(); 2].map(|()| (rng.random_range(0..3), rng.random_range(0..4)));
+                let rule = RowSet::of(&rows, |row| row[a] >= above && row[b] < below);
+                kept.push(rule.clone());
+                let holds = |row, rule: usize| f64::from(u8::from(kept[rule].contains(row)));
+                let values = Mat::from_fn(rows.len(), kept.len(), holds).singular_values().unwrap();
+                let rank = values.iter().filter(|&&it| it > 1e-9).count();
+                assert_eq!(span.extend(rule), rank == kept.len());
                 kept.truncate(rank);
             }
         }
+    }
+
+    #[test]
+    fn a_rule_that_differs_on_one_row_in_a_thousand_is_not_new() {
+        let rows: Vec<usize> = (0..2000).collect();
+        let mut span = Span::default();
+        let is_new = [1000, 1002, 1040].map(|cut| span.extend(RowSet::of(&rows, |row| row < cut)));
+        assert_eq!(is_new, [true, false, true]);
     }
 }

@@ -1,13 +1,30 @@
-//! Step 5: the most frequent paths that are linearly independent, as conditions.
+//! Step 5: the most frequent paths that add to those before them, as conditions.
 
 mod independence;
 
-use tabsight_base::{Level, Monitor, Result};
+use std::collections::BTreeSet;
 
-use crate::bins::{Binned, Origin, Scale};
+use tabsight_base::{Groups, Level, Monitor, Result, chance};
+use tabsight_rules::rows::RowSet;
+
+use crate::bins::{Binned, Binner, Bins, Cut, Origin, association};
 use crate::trees::{PathCounts, Step};
 use crate::{Condition, Test};
 use independence::Span;
+
+/// A rule needs this many independent rows on each side, or this share of a small table.
+const FEWEST_ROWS: f64 = 5.0;
+const SMALL_TABLE_SHARE: f64 = 0.05;
+
+/// A condition is dropped from a rule if it excludes no more than this share of its rows.
+const IDLE_SHARE: f64 = 0.01;
+
+/// What [`select`] took, and what it passed over.
+pub(crate) struct SelectedRules {
+    pub rules: Vec<Selected>,
+    /// The columns that are in no rule, though a path on each alone was frequent enough for one.
+    pub restating: Vec<String>,
+}
 
 /// A path that was selected.
 pub(crate) struct Selected {
@@ -39,38 +56,91 @@ struct Region {
 pub(crate) fn select(
     paths: &PathCounts,
     columns: &[Binned],
+    binner: &Binner<'_>,
     p0: f64,
     most: usize,
     monitor: &Monitor,
-) -> Result<Vec<Selected>> {
-    let mut span = Span::of_constant();
-    let mut selected: Vec<Selected> = Vec::new();
+) -> Result<SelectedRules> {
+    let is_beyond_chance = |codes: Vec<u32>, n_levels: usize| {
+        let p_value = association(&codes, n_levels, binner.outcome, binner.design).p_value;
+        chance::adjust(p_value, columns.len() as f64) <= chance::SIGNIFICANCE
+    };
+    // Among so few columns, noise is all that many nodes can choose from, and a coin flip with its
+    // one cut is then more frequent than any of the cuts of a column that matters.
+    let matters = |it: &Binned| {
+        is_beyond_chance(it.codes.iter().map(|&code| code.into()).collect(), it.n_bins())
+    };
+    let skips_noise = binner.options.is_narrow(columns) && columns.iter().any(matters);
+
+    let mut span = Span::default();
+    let mut rules: Vec<Selected> = Vec::new();
+    let (mut used, mut passed_over) = (BTreeSet::new(), BTreeSet::new());
     for (path, frequency) in paths.by_frequency() {
-        if frequency <= p0 || selected.len() == most {
+        if frequency <= p0 || rules.len() == most {
             break;
         }
         monitor.check()?;
-        let regions = regions(path.steps(), paths, columns);
-        if span.extend(&regions, columns) {
-            let (mut conditions, mut bounds) = (Vec::new(), Vec::new());
-            for region in &regions {
-                let column = &columns[region.column];
-                bounds.push((column.index, region.describe(column).1));
-                let region =
-                    if regions.len() == 1 { region.rarer_side(column) } else { region.clone() };
-                let tests = region.describe(column).0;
-                conditions.extend(tests.into_iter().map(|test| Condition {
-                    feature: column.name.clone(),
-                    kind: column.kind,
-                    test,
-                    missing: region.missing,
-                }));
-            }
-            let n_alike = selected.iter().filter(|earlier| earlier.identity.0 == bounds).count();
-            selected.push(Selected { conditions, frequency, identity: (bounds, n_alike) });
+        let (regions, rows) = simplest(regions(path.steps(), paths, columns), columns);
+        let (n_inside, n_rows) = (rows.count(), rows.n_rows());
+        if n_inside.min(n_rows - n_inside) < fewest_rows(n_rows, binner.design.groups) {
+            continue;
+        }
+        let sides = || (0..n_rows).map(|row| u32::from(rows.contains(row))).collect();
+        let has_few_cuts = regions.iter().all(|it| columns[it.column].has_few_cuts());
+        if skips_noise && has_few_cuts && !is_beyond_chance(sides(), 2) {
+            continue;
+        }
+        if !span.extend(rows) {
+            passed_over.extend((regions.len() == 1).then_some(regions[0].column));
+            continue;
+        }
+        used.extend(regions.iter().map(|region| region.column));
+        let (mut conditions, mut bounds) = (Vec::new(), Vec::new());
+        for region in &regions {
+            let column = &columns[region.column];
+            bounds.push((column.index, region.describe(column).1));
+            let turns = regions.len() == 1 && 2 * n_inside > n_rows;
+            let region = if turns { region.other_side(column) } else { region.clone() };
+            conditions.extend(region.describe(column).0.into_iter().map(|test| Condition {
+                feature: column.name.clone(),
+                kind: column.kind,
+                test,
+                missing: region.missing,
+            }));
+        }
+        let n_alike = rules.iter().filter(|earlier| earlier.identity.0 == bounds).count();
+        rules.push(Selected { conditions, frequency, identity: (bounds, n_alike) });
+    }
+    let restating = passed_over.difference(&used).map(|&at| columns[at].name.clone()).collect();
+    Ok(SelectedRules { rules, restating })
+}
+
+/// The rows that each side of a rule needs. A group counts as one.
+pub(crate) fn fewest_rows(n_rows: usize, groups: Option<&Groups>) -> usize {
+    let n_independent = groups.map_or(n_rows, Groups::n_groups) as f64;
+    let share = (FEWEST_ROWS / n_independent).min(SMALL_TABLE_SHARE);
+    (share * n_rows as f64).round().max(1.0) as usize
+}
+
+/// The `regions` less those that the others all but imply, and the rows in them all.
+fn simplest(mut regions: Vec<Region>, columns: &[Binned]) -> (Vec<Region>, RowSet) {
+    let mut each: Vec<RowSet> = regions.iter().map(|it| it.rows(&columns[it.column])).collect();
+    let without = |each: &[RowSet], left_out: Option<usize>| {
+        let kept = (0..each.len()).filter(|&at| Some(at) != left_out);
+        kept.fold(RowSet::all(each[0].n_rows()), |rows, at| rows.and(&each[at]))
+    };
+    let mut rows = without(&each, None);
+    let n_inside = rows.count();
+    let most = n_inside + (IDLE_SHARE * n_inside.min(rows.n_rows() - n_inside) as f64) as usize;
+    for at in (0..regions.len()).rev() {
+        let wider = without(&each, Some(at));
+        if regions.len() > 1 && wider.count() <= most {
+            regions.remove(at);
+            each.remove(at);
+            rows = wider;
         }
     }
-    Ok(selected)
+    (regions, rows)
 }
 
 /// Intersects the steps on each column, which come together since paths are sorted.
@@ -99,23 +169,22 @@ fn regions(
 }
 
 impl Region {
+    fn rows(&self, column: &Binned) -> RowSet {
+        let (start, length) = (self.bins.start as u8, self.bins.len() as u8);
+        let missing = if self.missing { column.n_present() as u8 } else { u8::MAX };
+        RowSet::of(&column.codes, |code| (code.wrapping_sub(start) < length) | (code == missing))
+    }
+
     /// Either side of a lone categorical split states the same rule. Listing the side with fewer
     /// rows sends unseen levels, which fail every list, with the majority.
-    fn rarer_side(&self, column: &Binned) -> Self {
+    fn other_side(&self, column: &Binned) -> Self {
         let n_present = column.n_present();
-        let is_inside = |&&code: &&u8| match usize::from(code) {
-            bin if bin == n_present => self.missing,
-            bin => self.bins.contains(&bin),
-        };
         let is_left_side = self.bins.start == 0 && (1..n_present).contains(&self.bins.end);
-        if matches!(column.scale, Scale::Categorical(_))
-            && is_left_side
-            && 2 * column.codes.iter().filter(is_inside).count() > column.codes.len()
-        {
-            let missing = column.has_missing && !self.missing;
-            return Self { column: self.column, bins: self.bins.end..n_present, missing };
+        if !(matches!(column.bins, Bins::Categorical(_)) && is_left_side) {
+            return self.clone();
         }
-        self.clone()
+        let missing = column.has_missing && !self.missing;
+        Self { column: self.column, bins: self.bins.end..n_present, missing }
     }
 
     fn describe(&self, column: &Binned) -> (Vec<Test>, Bounds) {
@@ -125,21 +194,37 @@ impl Region {
         if self.bins.len() == column.n_present() {
             return (vec![Test::IsNotMissing], Bounds::Between(None, None));
         }
-        match &column.scale {
-            Scale::Numeric(cuts) => {
-                let lower = self.bins.start.checked_sub(1).map(|cut| cuts[cut]);
-                let upper = cuts.get(self.bins.end - 1);
-                let at_least = lower.map(|cut| Test::AtLeast(cut.threshold));
-                let below = upper.map(|cut| Test::Below(cut.threshold));
-                let bounds =
-                    Bounds::Between(lower.map(|cut| cut.origin), upper.map(|cut| cut.origin));
-                (at_least.into_iter().chain(below).collect(), bounds)
+        match &column.bins {
+            Bins::Numeric(cuts) => self.between(
+                cuts,
+                |cut| Test::AtLeast(cut.threshold),
+                |cut| Test::Below(cut.threshold),
+            ),
+            Bins::Ordered { order, cuts } => {
+                let at = |cut: Option<&Cut>| cut.map(|cut| cut.unrounded as usize);
+                let start = at(self.bins.start.checked_sub(1).map(|cut| &cuts[cut])).unwrap_or(0);
+                let end = at(cuts.get(self.bins.end - 1)).unwrap_or(order.len());
+                let mut levels = order[start..end].to_vec();
+                levels.sort();
+                (vec![Test::In(levels.clone())], Bounds::Levels(levels))
             }
-            Scale::Categorical(bins) => {
+            Bins::Categorical(bins) => {
                 let mut levels = bins[self.bins.clone()].concat();
                 levels.sort();
                 (vec![Test::In(levels.clone())], Bounds::Levels(levels))
             }
         }
+    }
+
+    fn between(
+        &self,
+        cuts: &[Cut],
+        at_least: impl Fn(&Cut) -> Test,
+        below: impl Fn(&Cut) -> Test,
+    ) -> (Vec<Test>, Bounds) {
+        let lower = self.bins.start.checked_sub(1).map(|cut| &cuts[cut]);
+        let upper = cuts.get(self.bins.end - 1);
+        let tests = lower.map(at_least).into_iter().chain(upper.map(below)).collect();
+        (tests, Bounds::Between(lower.map(|cut| cut.origin), upper.map(|cut| cut.origin)))
     }
 }

@@ -123,10 +123,10 @@ impl<'a> Batch<'a> {
         lanes: u32,
         monitor: &Monitor,
     ) -> Result<([Split; LANES], u32)> {
-        let Forest { layout, level, options, seed, .. } = self.forest;
+        let Forest { layout, level, mtry, seed, .. } = self.forest;
         let is_regression = !layout.amounts.is_empty();
         let mut rng = random::stream(*seed, &[self.index, node]);
-        self.columns.draw(options.columns_per_node(layout.columns.len()), &mut rng);
+        self.columns.draw(*mtry, &mut rng);
 
         let mut splits = [Split::default(); LANES];
         let (mut gains, mut turns) = ([NO_GAIN; LANES], [0; LANES]);

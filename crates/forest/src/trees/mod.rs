@@ -48,6 +48,7 @@ pub(crate) struct Forest<'a> {
     layout: Layout,
     sampler: Sampler,
     options: &'a Options,
+    mtry: usize,
     seed: u64,
     level: Level,
 }
@@ -63,7 +64,14 @@ impl<'a> Forest<'a> {
     ) -> Result<Self> {
         let (layout, rates) = Layout::new(columns, outcome, options, monitor)?;
         let sampler = Sampler::new(&rates, outcome, options);
-        Ok(Self { layout, sampler, options, seed, level: simd::level() })
+        Ok(Self {
+            layout,
+            sampler,
+            options,
+            mtry: options.columns_per_node(columns),
+            seed,
+            level: simd::level(),
+        })
     }
 
     /// Grows the trees, and advances `monitor` by `steps_per_tree` for each.

@@ -53,7 +53,11 @@ fn case(
         values.into_iter().enumerate().map(|(at, it)| Column::numeric(at.to_string(), it));
     let table = Table::new(columns.collect()).unwrap();
     let columns = table.map_columns(&Monitor::default(), |dense| {
-        Binned::new(dense.index, dense.column, dense.values, &outcome, options)
+        crate::bins::Binner::new(&outcome, None, options).bin(
+            dense.index,
+            dense.column,
+            dense.values,
+        )
     });
     Case { columns: columns.unwrap(), outcome }
 }

@@ -5,9 +5,10 @@ mod ridge;
 
 use tabsight_base::{Monitor, Result};
 
-use crate::Aggregation;
+use crate::Condition;
+use crate::problem::Problem;
+use crate::selection::Selected;
 use tabsight_rules::membership::Membership;
-use tabsight_rules::outcome::Outcome;
 use tabsight_rules::patterns::Patterns;
 
 /// A rule's mean outcome inside and outside, per output.
@@ -37,35 +38,51 @@ pub(crate) struct Weighted {
     pub combinations: Vec<Combination>,
 }
 
-/// Fits, on `rows`, the first rules of `membership` for each of the ascending `sizes`.
-pub(crate) fn weigh(
-    membership: &Membership,
-    rows: &[usize],
-    outcome: &Outcome,
-    aggregation: Aggregation,
-    sizes: &[usize],
-    seed: u64,
-    monitor: &Monitor,
-) -> Result<Weighted> {
-    let patterns = Patterns::new(membership, rows, outcome, monitor)?;
-    let mean = patterns.overall().means().unwrap_or_else(|| vec![0.0; outcome.width()]);
-    let outputs = patterns.sides(monitor)?.into_iter().map(|[inside, outside]| Outputs {
-        then: inside.means().unwrap_or_else(|| mean.clone()),
-        otherwise: outside.means().unwrap_or_else(|| mean.clone()),
-        support: (inside.n_rows, outside.n_rows),
-    });
-    let outputs: Vec<Outputs> = outputs.collect();
-    let average = |&size: &usize| Combination {
-        intercept: if size == 0 { mean.clone() } else { vec![0.0; mean.len()] },
-        weights: vec![1.0 / size as f64; size],
-        penalty: None,
-    };
-    let combinations = match aggregation {
-        _ if outcome.is_regression() => {
-            ridge::fit(membership, rows, outcome, &outputs, sizes, seed, monitor)?
-        }
-        Aggregation::Weighted => logistic::fit(&patterns, &mean, &outputs, sizes, monitor)?,
-        Aggregation::Average => sizes.iter().map(average).collect(),
-    };
-    Ok(Weighted { mean, outputs, combinations })
+/// How the rules' outputs become a prediction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Combiner {
+    /// A quantity: their weighted sum.
+    Ridge,
+    /// Classes: their weighted sum is the log-odds.
+    Logistic,
+    /// Classes: their plain mean.
+    Average,
+}
+
+impl Problem<'_, '_> {
+    /// Applies the `selected` rules to all rows. Fits, on `rows`, the weights of the first rules
+    /// for each of the ascending `sizes`.
+    pub fn weigh(
+        &self,
+        selected: &[Selected],
+        rows: &[usize],
+        sizes: &[usize],
+        seed: u64,
+        monitor: &Monitor,
+    ) -> Result<(Membership, Weighted)> {
+        let rules: Vec<&[Condition]> = selected.iter().map(|path| &path.conditions[..]).collect();
+        let membership = Membership::new(&rules, &self.dataset.features, monitor)?;
+        let patterns = Patterns::new(&membership, rows, &self.outcome, monitor)?;
+        let mean = patterns.overall().means().unwrap_or_else(|| vec![0.0; self.outcome.width()]);
+        let outputs = patterns.sides(monitor)?.into_iter().map(|[inside, outside]| Outputs {
+            then: inside.means().unwrap_or_else(|| mean.clone()),
+            otherwise: outside.means().unwrap_or_else(|| mean.clone()),
+            support: (inside.n_rows, outside.n_rows),
+        });
+        let outputs: Vec<Outputs> = outputs.collect();
+        let average = |&size: &usize| Combination {
+            intercept: if size == 0 { mean.clone() } else { vec![0.0; mean.len()] },
+            weights: vec![1.0 / size as f64; size],
+            penalty: None,
+        };
+        let combinations = match self.combiner {
+            Combiner::Ridge => {
+                let folds = ridge::folds(rows, self.groups(), seed)?;
+                ridge::fit(&membership, &folds, &self.outcome, &outputs, sizes, monitor)?
+            }
+            Combiner::Logistic => logistic::fit(&patterns, &mean, &outputs, sizes, monitor)?,
+            Combiner::Average => sizes.iter().map(average).collect(),
+        };
+        Ok((membership, Weighted { mean, outputs, combinations }))
+    }
 }

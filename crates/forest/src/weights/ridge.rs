@@ -3,9 +3,9 @@
 //! One matrix of moments per fold serves every penalty and every number of rules.
 
 use faer::Mat;
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use tabsight_base::{Monitor, Result, random};
+use tabsight_base::folds::Partition;
+use tabsight_base::{Groups, Monitor, Result, random};
 
 use super::{Combination, Outputs};
 use tabsight_additive::NonNegative;
@@ -28,25 +28,35 @@ struct Quadratic {
     variance: f64,
 }
 
+/// The `rows` of each fold that chooses the penalty.
+pub(super) fn folds(rows: &[usize], groups: Option<&Groups>, seed: u64) -> Result<Vec<Vec<usize>>> {
+    let groups = groups.map(|groups| groups.take(rows));
+    let n_folds = N_FOLDS.min(groups.as_ref().map_or(rows.len(), Groups::n_groups));
+    if n_folds < 2 {
+        return Ok(vec![rows.to_vec()]);
+    }
+    let rng = &mut random::stream(seed, &[u64::MAX]);
+    let partition = Partition::new(rows.len(), n_folds, None, groups.as_ref(), rng)?;
+    let mut folds = vec![Vec::new(); n_folds];
+    for (&row, &fold) in rows.iter().zip(partition.codes()) {
+        folds[fold as usize].push(row);
+    }
+    Ok(folds)
+}
+
 pub(super) fn fit(
     membership: &Membership,
-    rows: &[usize],
+    folds: &[Vec<usize>],
     outcome: &Outcome,
     outputs: &[Outputs],
     sizes: &[usize],
-    seed: u64,
     monitor: &Monitor,
 ) -> Result<Vec<Combination>> {
-    let n_rules = outputs.len();
-    let n_folds = N_FOLDS.min(rows.len());
-    let mut fold_of: Vec<u8> = (0..rows.len()).map(|at| (at % n_folds) as u8).collect();
-    fold_of.shuffle(&mut random::stream(seed, &[u64::MAX]));
-    let moments = |fold: usize| {
-        let own = rows.iter().zip(&fold_of).filter(|&(_, &own)| usize::from(own) == fold);
-        let own: Vec<usize> = own.map(|(&row, _)| row).collect();
-        Moments::new(&Patterns::new(membership, &own, outcome, monitor)?, monitor)
+    let (n_rules, n_folds) = (outputs.len(), folds.len());
+    let moments = |rows: &Vec<usize>| {
+        Moments::new(&Patterns::new(membership, rows, outcome, monitor)?, monitor)
     };
-    let folds: Vec<Moments> = (0..n_folds).into_par_iter().map(moments).collect::<Result<_>>()?;
+    let folds: Vec<Moments> = folds.par_iter().map(moments).collect::<Result<_>>()?;
     let sum_without = |left_out: Option<usize>| {
         let kept = (0..n_folds).filter(|&fold| Some(fold) != left_out);
         Moments(kept.fold(Mat::zeros(n_rules + 2, n_rules + 2), |sum, fold| sum + &folds[fold].0))

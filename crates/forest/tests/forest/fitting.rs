@@ -166,7 +166,7 @@ fn bad_folds_are_refused() {
     };
     for (folds, cause) in [
         (Folds::Random { n_folds: 1, n_repeats: 1, groups: None }, "n_folds=1"),
-        (Folds::Random { n_folds: 3, n_repeats: 1, groups: Some(vec![0; 300]) }, "1 groups"),
+        (Folds::Random { n_folds: 3, n_repeats: 1, groups: Some(vec![0; 300]) }, "made of 1 group"),
         (Folds::Random { n_folds: 3, n_repeats: 1, groups: Some(vec![0]) }, "lengths differ"),
         (given(&[0, 1], &[300]), "row 300"),
         (given(&[], &[1]), "no rows to train on"),
