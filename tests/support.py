@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import polars as pl
 
 import tabsight as ts
+from tabsight._table import MISSING, Factor
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -34,3 +36,11 @@ def convert(data, library):
 def columns_of(frame):
     """A frame of any library as a dict of lists."""
     return nw.from_native(frame).to_dict(as_series=False)
+
+
+def values_of(table, position=0):
+    """A column of a table that was read, as a list of numbers or levels, with None for gaps."""
+    column = table.column(position)
+    if isinstance(column, Factor):
+        return [None if code == MISSING else column.levels[code] for code in column.codes]
+    return [None if np.isnan(value) else value for value in column.tolist()]

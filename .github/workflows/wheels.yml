@@ -55,7 +55,7 @@ jobs:
           python -m pip install --upgrade pip
           python -m pip install --group "$GROUP" dist/*.whl
           python -m pytest tests
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheel-${{ matrix.target }}
           path: dist
@@ -68,7 +68,7 @@ jobs:
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sdist
           path: dist

@@ -27,6 +27,14 @@ SAME_VALUES = {
     "date": (WHOLE - 700_000).cast(pl.Int32).cast(pl.Date),
     "datetime": (WHOLE * 10**6 + 10**15).cast(pl.Datetime("us")),
     "zoned": (WHOLE * 10**9).cast(pl.Datetime("ns", "Europe/Paris")),
+    "ISO date": (WHOLE - 700_000).cast(pl.Int32).cast(pl.Date).dt.to_string("%Y-%m-%d"),
+    "ISO instant": (WHOLE * 10**6).cast(pl.Datetime("us")).dt.to_string("%FT%T+02:00"),
+    "stray spaces": pl.when(WHOLE % 2 == 0)
+    .then(" " + pl.col("colour") + "\xa0")
+    .otherwise("colour")
+    .alias("colour"),
+    "Unicode forms": pl.col("colour")
+    + pl.when(WHOLE % 2 == 0).then(pl.lit("é")).otherwise(pl.lit("e\u0301")),
     "time": (WHOLE * 62_500_000).cast(pl.Time),
     "duration": (WHOLE * 1000).cast(pl.Duration("ms")),
     "tiny": SIGNAL * 1e-18,
@@ -138,8 +146,8 @@ def test_numbers_as_text_are_refused_unless_declared(entry, frame, pattern):
 
 @each_entry()
 def test_lookalike_levels_are_kept_apart_with_a_warning(entry, frame):
-    lookalikes = {"blue": " Red", "green": "RED"}
-    with pytest.warns(ts.TableWarning, match='"colour".*" Red", "RED", "red"') as caught:
+    lookalikes = {"blue": "RED", "green": "Red"}
+    with pytest.warns(ts.TableWarning, match='"colour".*"RED", "Red", "red"') as caught:
         outcome = entry(frame(features().with_columns(pl.col("colour").replace(lookalikes))))
     outcome.assert_same(entry.clean, 0)
     assert not any("tabsight" in warning.filename.split("/")[-3:] for warning in caught)

@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
-from entry_points import each_entry
+from entry_points import N_ROWS, each_entry, features
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,12 +25,18 @@ COLUMNS = {
     "text": lambda rng, n: rng.choice(["a", "", "ü", "it's"], n),
     "many levels": lambda rng, n: np.char.add("L", rng.integers(0, 60, n).astype(str)),
     "date": lambda rng, n: np.datetime64(dt.date(2020, 1, 1)) + rng.integers(0, 40, n),
+    "ISO months": lambda rng, n: (np.datetime64("2020-01") + rng.integers(0, 40, n)).astype(str),
     "duration": lambda rng, n: rng.integers(-9, 9, n).astype("timedelta64[ms]"),
 }
 TARGETS = {
     "label": ["ties", "boolean", "text", "many levels"],
     "amount": ["normal", "ties", "tiny", "huge", "heavy tails", "adjacent floats", "one outlier"],
 }
+
+
+def with_gaps(series, share, rng):
+    is_present = pl.Series(rng.random(len(series)) >= share)
+    return pl.select(pl.when(is_present).then(series)).to_series().alias(series.name)
 
 
 @st.composite
@@ -41,13 +47,8 @@ def problems(draw, target):
     for at, kind in enumerate(
         draw(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=6))
     ):
-        gaps = np.flatnonzero(rng.random(n_rows) < draw(st.sampled_from([0, 0, 0.1, 0.9, 1])))
         series = pl.Series(f"{kind} {at}", COLUMNS[kind](rng, n_rows))
-        columns.append(
-            series.to_frame()
-            .select(pl.when(~pl.int_range(n_rows).is_in(gaps)).then(series))[:, 0]
-            .alias(series.name)
-        )
+        columns.append(with_gaps(series, draw(st.sampled_from([0, 0, 0.1, 0.9, 1])), rng))
     y = pl.Series("y", COLUMNS[draw(st.sampled_from(TARGETS[target]))](rng, n_rows))
     table = pl.DataFrame(columns)
     if draw(st.booleans()):
@@ -73,13 +74,37 @@ def attempt(entry, table, y, n_jobs):
 
 @each_entry()
 @pytest.mark.filterwarnings("ignore::tabsight.TableWarning")
-@given(data=st.data())
-def test_a_sound_result_or_a_clear_error(entry, data):
-    table, y = data.draw(problems(entry.target or "label"))
+def test_a_sound_result_or_a_clear_error(entry):
+    answered = []
+
+    @given(problems(entry.target or "label"))
+    def check(problem):
+        answered.append(is_answered_soundly(entry, *problem))
+
+    check()
+    # Many of these tables are too small or hold nothing. The next test allows no refusal.
+    assert any(answered)
+
+
+@each_entry()
+@pytest.mark.filterwarnings("ignore::tabsight.TableWarning")
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_no_kind_of_column_is_refused(entry, gaps):
+    rng = np.random.default_rng(0)
+    odd = [
+        with_gaps(pl.Series(kind, make(rng, N_ROWS)), gaps, rng) for kind, make in COLUMNS.items()
+    ]
+    assert is_answered_soundly(entry, features().with_columns(odd), None)
+
+
+def is_answered_soundly(entry, table, y):
+    """Checks the answer, or returns False after a clear refusal."""
     alone, threaded = (attempt(entry, table, y, n_jobs) for n_jobs in (1, 3))
     np.testing.assert_array_equal(alone, threaded)
-    if isinstance(alone, str) or entry.name == "discretize":
-        return
+    if isinstance(alone, str):
+        return False
+    if entry.name == "discretize":
+        return True
     assert np.isfinite(alone).all()
     assert entry.name == "sirus_regressor" or (alone >= 0).all()
     if entry.name.startswith(("instance_hardness", "describe_clusters", "smart", "idea")):
@@ -87,3 +112,4 @@ def test_a_sound_result_or_a_clear_error(entry, data):
     if entry.name.startswith("complexity"):
         # D1, columns per row, is the one measure without an upper bound.
         assert np.count_nonzero(alone > 1) <= 1
+    return True

@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
+from support import values_of
 
 from tabsight import _core
 from tabsight._runtime import Runtime
@@ -57,13 +58,6 @@ TYPES = {
         [-DAY, None, 0.5],
     ),
 }
-
-
-def values_of(table, position=0):
-    column = table.column(position)
-    if isinstance(column, Factor):
-        return [None if code == MISSING else column.levels[code] for code in column.codes]
-    return [None if np.isnan(value) else value for value in column.tolist()]
 
 
 @pytest.mark.parametrize("repeats", [1, TALL_ROWS])

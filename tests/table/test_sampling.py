@@ -1,9 +1,13 @@
 """Samples of lazy tables."""
 
+import weakref
+
 import numpy as np
 import polars as pl
 import pytest
+from support import values_of
 
+import tabsight as ts
 from tabsight._table import collect_sample, read_dataset
 
 N_ROWS = 20_000
@@ -40,6 +44,78 @@ def test_the_draw_ignores_the_engine_and_the_partitions(table, by):
     assert ours.frame["row"].tolist() == ours.rows.tolist()
     assert ours.rows.tolist() == collect_sample(table.lazy(), by, size=500, seed=3).rows.tolist()
     assert ours.rows.tolist() != collect_sample(table.lazy(), by, size=500, seed=4).rows.tolist()
+
+
+@pytest.fixture(scope="module")
+def parquet(table, tmp_path_factory):
+    """The table in four files, with enough columns that Dask fuses files when it reads few."""
+    dd = pytest.importorskip("dask.dataframe")
+    folder = tmp_path_factory.mktemp("parquet")
+    wide = table.with_columns(**{f"c{at}": pl.col("row") % (at + 2) for at in range(8)})
+    dd.from_pandas(wide.to_pandas(), npartitions=4).to_parquet(folder)
+    return dd.read_parquet(folder)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda it: it,
+        lambda it: it[it.c1 > 0],
+        lambda it: it.assign(twice=it.row * 2),
+        lambda it: it.astype({"c0": "float32", "y": "category"}),
+        lambda it: it.repartition(npartitions=3),
+        lambda it: it.repartition(partition_size="500kB"),
+    ],
+    ids=["plain", "filter", "assign", "astype", "repartition", "repartition by size"],
+)
+@pytest.mark.parametrize("by", ["y", None])
+def test_a_query_on_parquet_files_gives_the_sample_of_its_result(parquet, query, by):
+    whole = query(parquet).compute()
+    ours = collect_sample(query(parquet), by, size=300)
+    expected = collect_sample(pl.from_pandas(whole).lazy(), by, size=300)
+    assert ours.frame["row"].tolist() == expected.frame["row"].to_list()
+    assert ours.frame["row"].tolist() == whole["row"].iloc[ours.rows].tolist()
+
+
+def test_categories_that_differ_by_partition_stay_categories(parquet):
+    table = parquet.assign(block=parquet.row // 4000).astype({"block": "category"})
+    features = read_dataset(table, "y", sample_rows=300).features
+    assert features.kinds[-1] == "categorical"
+    assert values_of(features, len(features.labels) - 1) == [
+        it // 4000 for it in values_of(features)
+    ]
+
+
+def test_excluded_columns_may_be_weights_groups_or_categorical(table):
+    data = table.with_columns(w=pl.col("row") % 3 + 1, g=pl.col("row") // 10, z=0)
+    options = {"sample_weight": "w", "groups": "g", "exclude": ["w", "g", "z"], "categorical": "z"}
+    dataset = read_dataset(data.lazy(), "^x$", task="regression", sample_rows=300, **options)
+    assert dataset.features.labels == ["row", "y"]
+    assert dataset.weights.tolist() == (dataset.rows % 3 + 1).tolist()
+    assert values_of(dataset.groups) == (dataset.rows // 10).tolist()
+
+
+def test_a_lazy_fit_knows_the_same_columns(table):
+    fits = (
+        ts.SirusClassifier(exclude=["^x$"], n_trees=50).fit(it, "y") for it in (table, table.lazy())
+    )
+    assert [fit.feature_names_in_.tolist() for fit in fits] == [["row", "^x$"]] * 2
+
+
+def test_a_query_ends_when_the_call_fails(monkeypatch):
+    """Polars keeps a query's files and buffers for as long as its iterator lives."""
+    running, start = weakref.WeakSet(), pl.LazyFrame.collect_batches
+
+    def watched(*arguments, **options):
+        running.add(batches := start(*arguments, **options))
+        return batches
+
+    monkeypatch.setattr(pl.LazyFrame, "collect_batches", watched)
+    # A notebook keeps the traceback, as this does.
+    with pytest.raises(TypeError, match='column "y"') as kept:
+        read_dataset(pl.LazyFrame({"x": [1], "y": [b"bytes"]}), "y")
+    assert "_tally" in [entry.name for entry in kept.traceback]
+    assert not running
 
 
 def test_a_small_table_is_taken_whole(table):

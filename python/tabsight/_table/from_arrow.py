@@ -86,9 +86,8 @@ def arrow_piece(
         return arrow_texts([position], [chunks]).factor(position, label)
     if pa.types.is_dictionary(dtype):
         factor = _dictionary(position, label, chunks)
-        if dtype.ordered:
-            is_enum = any(key.startswith(b"_PL_ENUM_VALUES") for key in metadata)
-            factor.order = "listed" if is_enum else "ranked"
+        is_enum = any(key.startswith(b"_PL_ENUM_VALUES") for key in metadata)
+        factor.order = "listed" if is_enum else "ranked" if dtype.ordered else None
         return factor
     if pa.types.is_boolean(dtype) or pa.types.is_null(dtype):
         codes = chunks.cast(pa.uint32()).fill_null(MISSING).to_numpy()

@@ -20,7 +20,9 @@ def as_array(data: Any) -> NDArray[Any]:
         raise TypeError("sparse data is not supported; convert it with .toarray()")
     if isinstance(data, np.ma.MaskedArray):
         if data.dtype.kind in "mM":
-            return np.asarray(data.filled(np.array("NaT", data.dtype)))
+            return np.asarray(data.filled(data.dtype.type("NaT")))
+        if data.dtype.kind == "S":
+            data = np.ma.array(np.char.decode(data.data, errors="surrogateescape"), mask=data.mask)
         stored = data.dtype if data.dtype.kind == "f" else object
         return np.asarray(np.ma.filled(data.astype(stored), np.nan))
     array = np.asarray(data)

@@ -40,8 +40,10 @@ class Events:
         return type(self)(**{name: _take(it, positions) for name, it in self._vectors().items()})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        vectors = self._vectors()
-        records = np.rec.fromarrays(list(map(np.asarray, vectors.values())), names=list(vectors))
+        arrays = {name: np.asarray(vector) for name, vector in self._vectors().items()}
+        records = np.empty(len(self), [(name, array.dtype) for name, array in arrays.items()])
+        for name, array in arrays.items():
+            records[name] = array
         return np.asarray(records, dtype)
 
     def _vectors(self) -> dict[str, Any]:
