@@ -100,6 +100,18 @@ impl<'a> Table<'a> {
         Self { columns, n_rows: self.n_rows }
     }
 
+    /// The features and the target of a table that holds both: the other columns, and those named.
+    ///
+    /// # Errors
+    ///
+    /// If there is no column of one of the names.
+    pub fn split(&self, target_names: &[&str]) -> Result<(Self, Self)> {
+        let targets: Vec<usize> =
+            target_names.iter().map(|name| self.position(name)).collect::<Result<_>>()?;
+        let others: Vec<usize> = (0..self.n_columns()).filter(|at| !targets.contains(at)).collect();
+        Ok((self.select(&others), self.select(&targets)))
+    }
+
     /// The rows at `rows`, in that order; levels that no longer occur are dropped. Panics on a row
     /// out of range.
     pub fn take_rows(&self, rows: &[usize]) -> Self {

@@ -1,7 +1,10 @@
 //! Tests of the table, its screening, datasets and the small statistics.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod chance;
 mod dataset;
+mod levels;
 mod statistics;
 mod table;
 
