@@ -101,8 +101,9 @@ class Source(ABC):
             place = {column: position for position, column in enumerate(columns)}
             for piece in pieces:
                 move(piece, place)
-        _check_encodable(labels)
-        return Table.of(labels, self.n_rows, self.backend, pieces)
+        table = Table.of(labels, self.n_rows, self.backend, pieces)
+        _check_encodable(table.names)
+        return table
 
     def _pieces(self, plain: list[int], declared: Collection[int]) -> list[Piece]:
         pieces: list[Piece] = [replace(self._factorize(it), declared=True) for it in declared]
@@ -154,12 +155,12 @@ def _printable(label: Hashable) -> str:
     return str(label).encode(errors="backslashreplace").decode()
 
 
-def _check_encodable(labels: list[Hashable]) -> None:
+def _check_encodable(names: list[str]) -> None:
     """Refuse a name with a lone surrogate, which is what a byte that was not decoded becomes."""
     try:
-        "".join(map(str, labels)).encode()
+        "".join(names).encode()
     except UnicodeError as error:
-        name = next(_printable(it) for it in labels if _printable(it) != str(it))
+        name = next(_printable(it) for it in names if _printable(it) != it)
         raise ValueError(f'the name of column "{name}" {_NOT_UTF8}') from error
 
 

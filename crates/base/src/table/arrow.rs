@@ -1,5 +1,7 @@
 //! Arrow's record batches as a [`Table`].
 
+use std::hash::{Hash, Hasher};
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BinaryArray, LargeBinaryArray, RecordBatch};
@@ -54,12 +56,23 @@ impl Categories {
     }
 }
 
+/// A key that is hashed without the extra round that a slice spends on its length.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Bytes<'s>(&'s [u8]);
+
+impl Hash for Bytes<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0);
+    }
+}
+
 fn from_bytes<'s>(
     name: &str,
     values: impl Iterator<Item = Option<&'s [u8]>>,
 ) -> Result<Categories> {
-    let (codes, distinct) = encode(values);
-    let level = |bytes: &[u8]| {
+    let (codes, distinct) = encode(values.map(|bytes| bytes.map(Bytes)));
+    let level = |Bytes(bytes)| {
         str::from_utf8(bytes).map(Level::from).map_err(|_| {
             let problem = format!(
                 "holds text that is not UTF-8, such as \"{}\"; read its file in the encoding that \
