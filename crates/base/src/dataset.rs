@@ -1,7 +1,6 @@
 //! Features, targets and weights that belong together, less the rows that cannot be used.
 
-use crate::table::check_labels;
-use crate::{DenseValues, Error, Groups, Monitor, Note, NoteKind, Result, Table, Task, text};
+use crate::{Error, Groups, Monitor, Note, NoteKind, Result, Table, Task, WildValues, text};
 
 /// What a call is given: features, targets and, optionally, a task, weights and groups.
 ///
@@ -28,13 +27,25 @@ pub struct Input<'a> {
     pub weights: Option<&'a [f64]>,
     /// The rows that belong together.
     pub groups: Option<Groups>,
+    /// What to do about codes such as 9999.
+    pub wild_values: WildValues,
+    is_as_given: bool,
 }
 
 impl<'a> Input<'a> {
     /// Independent rows of equal weight, with the task [`Task::Auto`]. No numbers are copied.
     pub fn new(features: &Table<'a>, targets: &Table<'a>) -> Self {
         let (features, targets) = (features.clone(), targets.clone());
-        Self { features, targets, task: Task::Auto, weights: None, groups: None }
+        let (task, wild_values) = Default::default();
+        Self {
+            features,
+            targets,
+            task,
+            weights: None,
+            groups: None,
+            wild_values,
+            is_as_given: false,
+        }
     }
 
     /// Says how the targets are read.
@@ -52,14 +63,28 @@ impl<'a> Input<'a> {
         Self { groups: groups.into(), ..self }
     }
 
-    /// Checks that the parts fit, and leaves out rows with a missing target or a weight of 0.
+    /// Says what to do about codes such as 9999.
+    pub fn wild_values(self, wild_values: WildValues) -> Self {
+        Self { wild_values, ..self }
+    }
+
+    /// Takes wild values, copies and rows without exposure as they are, as a plain measure of a
+    /// table does.
+    pub fn as_given(self) -> Self {
+        Self { wild_values: WildValues::Keep, is_as_given: true, ..self }
+    }
+
+    /// Checks that the parts fit, and applies the policy for rows.
+    ///
+    /// It chooses the task of a single target. It leaves out rows with a missing or wild target, a
+    /// weight of 0 or no exposure. If there is a target but no groups, it groups exact copies.
     ///
     /// # Errors
     ///
     /// If the lengths differ, a weight is negative or not finite, no row is left, or the target
     /// is constant or does not suit the task.
     pub fn read(self, monitor: &Monitor) -> Result<Dataset<'a>> {
-        let Self { features, targets, task, weights, groups } = self;
+        let Self { features, targets, task, weights, groups, wild_values, is_as_given } = self;
         features.check_not_empty()?;
         let n_rows = features.n_rows();
         let (rows, left_out) = Dataset::usable_rows(n_rows, &targets, weights)?;
@@ -71,11 +96,18 @@ impl<'a> Input<'a> {
         }
         let notes = Dataset::left_out_notes(targets.columns().iter().map(|y| y.name()), &left_out);
         let weights = weights.map(<[f64]>::to_vec);
-        let mut dataset = Dataset { features, targets, task, weights, groups, rows: None, notes };
+        let mut dataset =
+            Dataset { features, targets, task, weights, groups, wild_values, rows: None, notes };
         if let Some(rows) = rows {
             dataset.keep_rows(&rows);
         }
-        dataset.check_targets(monitor)?;
+        if dataset.features.n_rows() == 0 {
+            return Err(Error::data("no rows are left: the target is missing in all of them"));
+        }
+        dataset.screen_targets(is_as_given, monitor)?;
+        if dataset.targets.n_columns() > 0 && !is_as_given {
+            dataset.group_copies(monitor)?;
+        }
         Ok(dataset)
     }
 }
@@ -88,12 +120,14 @@ pub struct Dataset<'a> {
     pub features: Table<'a>,
     /// The target's columns, without missing values.
     pub targets: Table<'a>,
-    /// How [`target`](Self::target) reads them.
+    /// How [`target`](Self::target) reads them. It is never [`Task::Auto`] for one target.
     pub task: Task,
     /// Positive, finite weights.
     pub weights: Option<Vec<f64>>,
-    /// The rows that belong together.
+    /// The rows that belong together: those given, or else exact copies.
     pub groups: Option<Groups>,
+    /// What to do about codes such as 9999.
+    pub wild_values: WildValues,
     /// Each row's position in the input, unless all rows were kept.
     pub rows: Option<Vec<usize>>,
     /// What was left out.
@@ -165,32 +199,6 @@ impl Dataset<'_> {
     /// The position in the input of the row now at `row`.
     pub fn input_row(&self, row: usize) -> usize {
         self.rows.as_ref().map_or(row, |rows| rows[row])
-    }
-
-    fn check_targets(&mut self, monitor: &Monitor) -> Result<()> {
-        if self.features.n_rows() == 0 {
-            return Err(Error::data("no rows are left: the target is missing in all of them"));
-        }
-        if matches!(self.task, Task::Rate | Task::Survival) {
-            return self.target().map(drop);
-        }
-        self.targets.map_columns(monitor, |target| {
-            let value = match target.values {
-                _ if target.has_spread() => return Ok(()),
-                DenseValues::Numeric(_, range) => range.min.to_string(),
-                DenseValues::Categorical(classes) => {
-                    format!("{:?}", classes.levels()[0].to_string())
-                }
-            };
-            Err(Error::data(format!(
-                "the target {:?} is constant, with only one class or value ({value}) in {}; \
-                 there is nothing to predict",
-                target.column.name(),
-                text::count(target.column.len(), "sample"),
-            )))
-        })?;
-        let notes = &mut self.notes;
-        self.targets.columns().iter().try_for_each(|target| check_labels(target, monitor, notes))
     }
 }
 

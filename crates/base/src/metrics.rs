@@ -114,7 +114,7 @@ fn area(totals: &mut [[f64; 2]]) -> Option<(f64, [f64; 2])> {
 }
 
 /// The mean AUC of each class against the others, from rows × classes `probabilities`. Classes
-/// without rows are left out.
+/// without rows are left out, and so are [stray](crate::stray_classes) ones.
 pub fn mean_auc(
     probabilities: ArrayView2<'_, f64>,
     classes: &[u32],
@@ -122,7 +122,12 @@ pub fn mean_auc(
 ) -> Option<Score> {
     let mut scores = Vec::new();
     let first = usize::from(probabilities.ncols() == 2);
-    for class in first..probabilities.ncols() {
+    let mut counts = vec![0; probabilities.ncols()];
+    for &class in classes {
+        counts.get_mut(class as usize).into_iter().for_each(|count| *count += 1);
+    }
+    let is_stray = crate::stray_classes(&counts);
+    for class in (first..counts.len()).filter(|&class| !is_stray[class]) {
         let is_positive: Vec<bool> = classes.iter().map(|&own| own as usize == class).collect();
         scores.extend(auc(&probabilities.column(class).to_vec(), &is_positive, design));
     }

@@ -55,3 +55,42 @@ pub(crate) fn column_hint(name: &str, known: &[&str]) -> String {
         ),
     }
 }
+
+/// A number for a sentence: whole ones in full, others to four significant digits.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    if size >= 1e15 || (size < 1e-4 && size > 0.0) {
+        return format!("{value:.3e}");
+    }
+    if size >= 1000.0 || size.fract() == 0.0 {
+        let sign = if value < 0.0 { "-" } else { "" };
+        return format!("{sign}{}", grouped(size.round() as usize));
+    }
+    let decimals = (3.0 - size.log10().floor()) as usize;
+    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// The words of a column's name, in lower case: "PassengerId" and "passenger_id2" have the same.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let (mut words, mut previous) = (Vec::<String>::new(), ' ');
+    for letter in name.chars() {
+        if letter.is_alphabetic() {
+            match words.last_mut() {
+                Some(word)
+                    if previous.is_uppercase()
+                        || previous.is_alphabetic() && !letter.is_uppercase() =>
+                {
+                    word.extend(letter.to_lowercase());
+                }
+                _ => words.push(letter.to_lowercase().collect()),
+            }
+        }
+        previous = letter;
+    }
+    words
+}
+
+/// Whether `word` is one of those in `list`, which are set apart by spaces.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|known| known == word.as_bytes())
+}

@@ -16,6 +16,7 @@ pub struct DatasetArg<'py> {
     task: String,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     groups: Option<TableArg<'py>>,
+    wild_values: String,
 }
 
 impl DatasetArg<'_> {
@@ -27,12 +28,14 @@ impl DatasetArg<'_> {
     ) -> PyResult<T> {
         let (features, targets) = (self.features.view()?, self.targets.view()?);
         let task = parse_choice("task", &self.task).or_raise()?;
+        let wild_values = parse_choice("wild_values", &self.wild_values).or_raise()?;
         let weights = self.weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         let groups = self.groups.as_ref().map(TableArg::view).transpose()?;
         runtime.run(|monitor| {
             let groups = groups.map(|it| Groups::from_column(&it.build(monitor)?.columns()[0]));
             let input = Input::new(&features.build(monitor)?, &targets.build(monitor)?);
-            work(input.task(task).weights(weights).groups(groups.transpose()?), monitor)
+            let input = input.task(task).wild_values(wild_values);
+            work(input.weights(weights).groups(groups.transpose()?), monitor)
         })
     }
 }

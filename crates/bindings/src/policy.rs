@@ -1,10 +1,14 @@
-//! Tests against chance, intervals and held-out scores, on plain arrays.
+//! The input policy's notes; and tests against chance, intervals and held-out scores on plain arrays.
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tabsight_base::chance::{self, Design, Estimate};
 use tabsight_base::{Groups, metrics};
+
+use crate::dataset::DatasetArg;
+use crate::note::{PyNote, notes_out};
+use crate::run::Runtime;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Flags<'py> = PyReadonlyArray1<'py, bool>;
@@ -173,7 +177,24 @@ impl PyDesign {
     }
 }
 
+/// The task of a dataset, and what reading and screening it would note.
+#[pyfunction]
+fn read_notes(
+    dataset: DatasetArg<'_>,
+    runtime: Runtime<'_>,
+) -> PyResult<(&'static str, Vec<PyNote>)> {
+    dataset.run(&runtime, |input, monitor| {
+        let mut dataset = input.read(monitor)?;
+        dataset.set_aside_stray_labels();
+        dataset.features.screen(monitor, &mut dataset.notes, |_| Ok(()))?;
+        dataset.pool_long_tails();
+        dataset.mask_wild_values(monitor)?;
+        Ok((dataset.task.into(), notes_out(&dataset.notes)))
+    })
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(read_notes, module)?)?;
     module.add("SIGNIFICANCE", chance::SIGNIFICANCE)?;
     module.add_class::<PyEstimate>()?;
     module.add_class::<PyScore>()?;

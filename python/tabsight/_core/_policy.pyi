@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tabsight._note import Note
 from tabsight._runtime import Runtime
-from tabsight._table import Table
+from tabsight._table import Dataset, Table
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Flags: TypeAlias = NDArray[np.bool_]
@@ -46,3 +46,4 @@ class Design:
     def test_trend(self, contrast: _Floats, values: _Floats) -> float: ...
 
 def screen(table: Table, runtime: Runtime) -> tuple[list[int], list[Note]]: ...
+def read_notes(dataset: Dataset, runtime: Runtime) -> tuple[str, list[Note]]: ...

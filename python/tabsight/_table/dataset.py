@@ -44,6 +44,8 @@ class Dataset:
         How the targets are read. That of a sample is never "auto": it was chosen from all rows.
     groups : Table or None
         One column, in which rows that belong together are equal.
+    wild_values : str
+        "auto", or "keep" to take codes such as 9999 as they are.
     rows : ndarray or None
         If ``X`` was sampled, each row's position in it.
     notes : list of Note
@@ -58,6 +60,7 @@ class Dataset:
     named_targets: list[Hashable]
     task: Task = "auto"
     groups: Table | None = None
+    wild_values: str = "auto"
     rows: NDArray[np.int64] | None = None
     notes: list[Note] = field(default_factory=list)
 
@@ -88,6 +91,7 @@ def read_dataset(
     groups: Any = None,
     categorical: Any = (),
     exclude: Any = (),
+    wild_values: str = "auto",
     joint: bool = False,
     target_as_classes: bool = False,
     sample_rows: int = SAMPLE_ROWS,
@@ -130,6 +134,7 @@ def read_dataset(
     features = source.read(source.others(source.positions(used)), declared)
     dataset = Dataset(features, targets, weights, source, header.labels, named_targets, task)
     dataset.groups = read_groups(source, groups)
+    dataset.wild_values = _options.choice("wild_values", wild_values, ("auto", "keep"))
     if sample is not None:
         dataset.rows, dataset.notes = sample.rows, sample.notes
         if sample.weights is not None:

@@ -86,6 +86,11 @@ impl Categories {
         &self.counts
     }
 
+    /// The levels and their counts, without a copy.
+    pub(crate) fn shared(&self) -> (Arc<[Level]>, Arc<[usize]>) {
+        (self.levels.clone(), self.counts.clone())
+    }
+
     /// The number of rows without a level.
     pub fn n_missing(&self) -> usize {
         self.codes.len() - self.counts.iter().sum::<usize>()
@@ -98,7 +103,7 @@ impl Categories {
     }
 
     /// The same rows with each level replaced. Levels that become equal merge.
-    pub(super) fn map_levels(&self, replace: impl Fn(&Level) -> Level) -> Self {
+    pub(crate) fn map_levels(&self, replace: impl Fn(&Level) -> Level) -> Self {
         let levels: Vec<Level> = self.levels.iter().map(&replace).collect();
         let order = self.order().map(|order| order.map_levels(&replace));
         Self::canonical(&self.codes, &levels).with_order(order)

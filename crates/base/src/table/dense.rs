@@ -42,10 +42,10 @@ impl Dense<'_> {
         }
     }
 
-    /// Whether the values that are present differ.
+    /// Whether the values that are present differ, by more than rounding.
     pub fn has_spread(&self) -> bool {
         match self.values {
-            DenseValues::Numeric(_, range) => range.min < range.max,
+            DenseValues::Numeric(_, range) => range.has_spread(self.column.kind()),
             DenseValues::Categorical(categories) => categories.levels().len() > 1,
         }
     }

@@ -9,9 +9,7 @@ mod dense;
 mod level;
 mod numbers;
 mod order;
-mod screen;
 mod spelling;
-mod typed_text;
 
 use std::sync::Arc;
 
@@ -26,8 +24,6 @@ pub use dense::{Dense, DenseValues};
 pub use level::{Level, Temporal};
 pub use numbers::{NumberRange, Numbers};
 pub use order::LevelOrder;
-pub use screen::Screened;
-pub(crate) use screen::check_labels;
 
 use crate::{Error, Result};
 
@@ -110,6 +106,11 @@ impl<'a> Table<'a> {
             target_names.iter().map(|name| self.position(name)).collect::<Result<_>>()?;
         let others: Vec<usize> = (0..self.n_columns()).filter(|at| !targets.contains(at)).collect();
         Ok((self.select(&others), self.select(&targets)))
+    }
+
+    /// Puts `column`, which has the same name and length, in the place of the one at `index`.
+    pub(crate) fn replace(&mut self, index: usize, column: Column<'a>) {
+        self.columns[index] = column;
     }
 
     /// The rows at `rows`, in that order; levels that no longer occur are dropped. Panics on a row

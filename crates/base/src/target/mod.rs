@@ -1,12 +1,18 @@
 //! A target as classes, values, rates or survival times, and how the task is chosen.
 
+mod choice;
 mod events;
+mod stray;
 
-use crate::quantile::few_distinct;
-use crate::{Categories, Column, Dataset, Error, Kind, Level, Result};
+pub(crate) use choice::MAX_COUNTED_VALUES;
+pub use choice::TaskChoice;
+pub use stray::stray_classes;
 
-const AUTO_MAX_CLASSES: usize = 20;
-const AUTO_MIN_ROWS_PER_CLASS: usize = 5;
+use crate::screen::{ColumnSummary, Extremes};
+use crate::{
+    Categories, Column, Dataset, Error, Kind, Level, Monitor, Note, NoteKind, Result, WildValues,
+    text,
+};
 
 /// Which kind of problem a target poses.
 #[derive(
@@ -24,7 +30,8 @@ const AUTO_MIN_ROWS_PER_CLASS: usize = 5;
 #[non_exhaustive]
 pub enum Task {
     /// Classification for a categorical target, and for whole numbers with at most 20 distinct
-    /// values and at least 5 rows per value on average; otherwise regression.
+    /// values and at least 5 rows per value on average, unless they thin out as counts do;
+    /// otherwise regression.
     #[default]
     Auto,
     /// Each distinct value is a class.
@@ -89,11 +96,15 @@ impl Dataset<'_> {
             let found = self.targets.n_columns();
             return Err(Error::data(format!("expected one target column, found {found}")));
         };
-        let Some(classes) = column.categories() else {
-            return Ok(numeric_target(column, task));
+        let classes = match column.labels() {
+            Some(labels) if task != Task::Regression || !column.is_dated_text() => labels,
+            _ if task == Task::Classification => {
+                return Ok(Target::Classes(numbered_classes(column)));
+            }
+            _ => return Ok(Target::Values(column.to_vec())),
         };
         if task != Task::Regression {
-            return Ok(Target::Classes(classes.clone()));
+            return Ok(Target::Classes(classes));
         }
         let numbers: Option<Vec<f64>> = classes.levels().iter().map(Level::as_number).collect();
         let numbers = numbers.ok_or_else(|| {
@@ -101,22 +112,66 @@ impl Dataset<'_> {
         })?;
         Ok(Target::Values(classes.codes().iter().map(|&code| numbers[code as usize]).collect()))
     }
+
+    /// Checks the targets, chooses the task of a single one, and leaves out the rows in which it
+    /// is wild or has no exposure.
+    pub(crate) fn screen_targets(&mut self, is_as_given: bool, monitor: &Monitor) -> Result<()> {
+        if matches!(self.task, Task::Rate | Task::Survival) {
+            return self.screen_events(is_as_given);
+        }
+        let summaries = self.targets.map_columns(monitor, |y| Ok(ColumnSummary::of_target(y)))?;
+        summaries.iter().try_for_each(|it| it.check_target(monitor, &mut self.notes))?;
+        let [summary] = &summaries[..] else { return Ok(()) };
+        let column = &self.targets.columns()[0];
+        if self.task == Task::Auto {
+            // A few dates as text, such as the months of a year, are labels.
+            let labels = column.is_dated_text().then(|| column.labels()).flatten();
+            let are_labels = labels.is_some_and(|it| it.levels().len() <= choice::MAX_CLASSES);
+            let choice = summary.task();
+            self.task = if are_labels { Task::Classification } else { choice.task };
+            self.notes.extend(choice.note.filter(|_| !is_as_given));
+        }
+        if self.task == Task::Regression
+            && self.wild_values == WildValues::Auto
+            && let Some(wild) = summary.wild_values()
+        {
+            self.leave_out_wild_rows(0, &wild);
+        }
+        Ok(())
+    }
+
+    fn screen_events(&mut self, is_as_given: bool) -> Result<()> {
+        let n_amounts = if self.task == Task::Rate { self.targets.n_columns() } else { 1 };
+        // A code such as -999 must go before it is refused as negative.
+        for index in 0..n_amounts.min(self.targets.n_columns()) {
+            let column = &self.targets.columns()[index];
+            if self.wild_values == WildValues::Auto
+                && column.categories().is_none()
+                && let Some(wild) =
+                    Extremes::of(&column.to_vec()).of_events(column.name(), column.kind())
+            {
+                self.leave_out_wild_rows(index, &wild);
+            }
+        }
+        if let Target::Rate { exposure, .. } = self.target()?
+            && exposure.contains(&0.0)
+            && !is_as_given
+        {
+            let rows: Vec<usize> = (0..exposure.len()).filter(|&row| exposure[row] > 0.0).collect();
+            let (name, left_out) =
+                (self.targets.name(1), text::count(exposure.len() - rows.len(), "row"));
+            let text = format!("Left out {left_out} where {name:?} is 0 and there is no event.");
+            self.notes.push(Note::new(NoteKind::RowsLeftOut, text).about(&[name]));
+            self.keep_rows(&rows);
+        }
+        Ok(())
+    }
 }
 
-fn numeric_target(column: &Column<'_>, task: Task) -> Target {
-    let values = column.to_vec();
-    if task == Task::Regression || (task == Task::Auto && !looks_like_classes(column, &values)) {
-        return Target::Values(values);
-    }
-    let level = |&value: &f64| match column.kind() {
+fn numbered_classes(column: &Column<'_>) -> Categories {
+    let level = |value: f64| match column.kind() {
         Kind::Integer if value as i64 as f64 == value => Some(Level::Integer(value as i64)),
         _ => Some(Level::Float(value)),
     };
-    Target::Classes(Categories::from_values(values.iter().map(level)))
-}
-
-fn looks_like_classes(column: &Column<'_>, values: &[f64]) -> bool {
-    let most = AUTO_MAX_CLASSES.min(values.len() / AUTO_MIN_ROWS_PER_CLASS);
-    matches!(column.kind(), Kind::Number | Kind::Float32 | Kind::Integer)
-        && few_distinct(values, most).is_some_and(|all| all.iter().all(|it| it.fract() == 0.0))
+    Categories::from_values(column.to_vec().into_iter().map(level))
 }

@@ -138,7 +138,7 @@ fn numbers_as_text_are_refused_before_identifiers() {
 #[test]
 fn lookalike_levels_are_named() {
     let (_, notes) = screen(Column::text("c", ["yes", "Yes", "no", "yes "])).unwrap();
-    assert!(notes[0].ends_with("\"Yes\", \"yes\", \"yes \"."), "{notes:?}");
+    assert!(notes[0].ends_with("\"Yes\", \"yes\"."), "{notes:?}");
 }
 
 #[test]

@@ -1,0 +1,94 @@
+//! Whether a target of a few whole numbers is classes or a quantity.
+
+use super::Task;
+use crate::{Kind, Note, NoteKind, text};
+
+/// A target with more distinct values than this is a quantity beyond doubt.
+pub(crate) const MAX_COUNTED_VALUES: usize = 100;
+pub(super) const MAX_CLASSES: usize = 20;
+const MIN_ROWS_PER_CLASS: usize = 5;
+const MIN_VALUES_OF_A_COUNT: usize = 4;
+
+const CLASS_WORDS: &str = "category class classes cluster code digit group kind label labels \
+    segment species status type";
+
+/// How a target is read where the caller did not say.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TaskChoice {
+    /// Classification or regression.
+    pub task: Task,
+    /// Names the choice if it was a close one.
+    pub note: Option<Note>,
+}
+
+impl TaskChoice {
+    /// From each of the target's values, ascending, with its number of rows, unless they are many.
+    pub(crate) fn new(name: &str, kind: Kind, tally: Option<&[(f64, usize)]>) -> Self {
+        let plainly = |task| Self { task, note: None };
+        if kind == Kind::Categorical {
+            return plainly(Task::Classification);
+        }
+        let is_whole = |all: &&[(f64, usize)]| all.iter().all(|(value, _)| value.fract() == 0.0);
+        let Some(tally) =
+            tally.filter(is_whole).filter(|all| !all.is_empty() && !kind.is_temporal())
+        else {
+            return plainly(Task::Regression);
+        };
+        let (n_values, lowest, highest) = (tally.len(), tally[0].0, tally[tally.len() - 1].0);
+        let n_rows: usize = tally.iter().map(|(_, count)| count).sum();
+        let could_be_classes = n_values <= MAX_CLASSES && n_rows >= MIN_ROWS_PER_CLASS * n_values;
+        let is_named_so =
+            text::words(name).last().is_some_and(|it| text::is_among(it, CLASS_WORDS));
+        let is_count = !is_named_so && thins_out(tally);
+        let is_numbering = (0.0..=1.0).contains(&lowest) && highest - lowest < n_values as f64;
+
+        let (task, is_close) = match could_be_classes {
+            true if is_count => (Task::Regression, true),
+            true => {
+                let falls = n_values == 3 && tally.is_sorted_by(|a, b| a.1 > 2 * b.1);
+                (Task::Classification, !is_named_so && (n_values > 3 || falls))
+            }
+            false => {
+                let do_repeat = n_rows >= 2 * n_values;
+                (Task::Regression, is_named_so || is_numbering && do_repeat && !is_count)
+            }
+        };
+        let (reading, other, other_task) = match task {
+            Task::Classification => ("classes", "a quantity", "regression"),
+            _ => ("a quantity", "classes", "classification"),
+        };
+        let text = format!(
+            "Read {name:?}, with {n_values} whole numbers from {} to {}, as {reading}. For {other}, \
+             pass task={other_task:?}.",
+            text::number(lowest),
+            text::number(highest),
+        );
+        Self { task, note: is_close.then(|| Note::new(NoteKind::Task, text).about(&[name])) }
+    }
+}
+
+/// Whether the values run in steps of one and grow rarer toward the top, as counts do. The sizes
+/// of numbered classes follow no order.
+fn thins_out(tally: &[(f64, usize)]) -> bool {
+    let n_unit_steps = tally.windows(2).filter(|pair| pair[1].0 - pair[0].0 == 1.0).count();
+    if tally.len() < MIN_VALUES_OF_A_COUNT || 2 * n_unit_steps < tally.len() {
+        return false;
+    }
+    let counts: Vec<f64> = tally.iter().map(|&(_, count)| count as f64).collect();
+    let commonest = counts.iter().copied().fold(0.0, f64::max);
+    let (top, second) = (counts[counts.len() - 1], counts[counts.len() - 2]);
+    // Zeros often have a cause of their own, so the peak is sought among the other values.
+    let others = &counts[usize::from(tally[0].0 == 0.0)..];
+    let peak = (0..others.len()).max_by(|&a, &b| others[a].total_cmp(&others[b])).unwrap_or(0);
+    // People round their answers, so a count may be a few times its neighbour's.
+    let stays_low = |further: &mut dyn Iterator<Item = &f64>| {
+        let mut least = f64::INFINITY;
+        further.copied().all(|count| {
+            least = least.min(count);
+            count <= 3.0 * least + 3.0 * count.sqrt() || count <= commonest / 10.0
+        })
+    };
+    let is_thin = top <= commonest / 8.0 && second <= commonest / 2.5 && top < others[peak] / 2.0;
+    is_thin && stays_low(&mut others[peak..].iter()) && stays_low(&mut others[..=peak].iter().rev())
+}
