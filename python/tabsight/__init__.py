@@ -39,6 +39,7 @@ from tabsight._ranking import (
     rank_features,
 )
 from tabsight._runtime import TableWarning, UnsuitableError
+from tabsight._table import Rate, Survival
 
 if TYPE_CHECKING:
     from tabsight._ranking.selector import MutualInfoSelector
@@ -50,7 +51,6 @@ if TYPE_CHECKING:
 else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
-        "_table": ["Rate", "Survival"],
         "_ranking": ["Pairs", "rank_pairs", "Effects"],
         "_clusters": ["ClusterProfile", "profile_clusters"],
         "_difficulty": ["Difficulty", "SuspectRows", "difficulty", "suspect_rows"],
@@ -85,6 +85,7 @@ __all__ = [
     "MutualInfoSelector",
     "Note",
     "Ranking",
+    "Rate",
     "RelatedColumns",
     "Report",
     "Rule",
@@ -93,6 +94,7 @@ __all__ = [
     "SirusClassifier",
     "SirusRegressor",
     "Smart",
+    "Survival",
     "TableWarning",
     "UnsuitableError",
     "__version__",
