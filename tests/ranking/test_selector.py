@@ -64,3 +64,24 @@ def test_missing_targets_are_refused():
     for table in (data, data.lazy()):
         with pytest.raises(ValueError, match=r"missing .* in 1 row"):
             ts.MutualInfoSelector().fit(table, "y")
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("given", ["frame", "lazy"])
+def test_set_output_keeps_the_types(frame, output, given):
+    pytest.importorskip("pandas")
+    rows = np.arange(60)
+    table = pl.DataFrame({"n": rows % 7, "x": rows / 7, "t": ["a", "b", "c"] * 20, "y": rows > 30})
+    table = table.with_columns(at=pl.datetime(2024, 1, 1 + pl.col("n") % 3))
+    X = table.lazy() if given == "lazy" else frame(table)
+    selector = ts.MutualInfoSelector(k=None).set_output(transform=output)
+    kept = selector.fit(X, "y").transform(X)
+    assert type(kept).__module__.startswith(output)
+    assert pl.DataFrame(kept).equals(table.drop("y"))
+    assert pl.DataFrame(kept).schema == table.drop("y").schema
+
+
+def test_a_structured_array_stays_one():
+    X = np.rec.fromarrays([np.arange(60) % 2, np.arange(60) / 7], names=["coin", "x"])
+    kept = ts.MutualInfoSelector(k=1).fit_transform(X, X.x > 4)
+    assert (kept.dtype.names, kept["x"].tolist()) == (("x",), X.x.tolist())

@@ -192,7 +192,15 @@ class Arrow(Library):
     """PyArrow tables."""
 
     def take_rows(self, table: Any, rows: Positions | slice) -> Any:
-        return table[rows] if isinstance(rows, slice) else table.take(rows)
+        if isinstance(rows, slice):
+            return table[rows]
+        return table.from_arrays([self.take(it, rows) for it in table.columns], schema=table.schema)
+
+    def take(self, column: Any, rows: Positions) -> Any:
+        # PyArrow cannot take from the views in which Polars hands over its text.
+        if (name := str(column.type)) in ("string_view", "binary_view"):
+            return column.cast(f"large_{name.removesuffix('_view')}").take(rows).cast(column.type)
+        return column.take(rows)
 
     def select(self, table: Any, positions: list[int]) -> Any:
         return table.select(positions)
@@ -203,7 +211,7 @@ class Arrow(Library):
     def replace(self, table: Any, columns: Picked) -> Any:
         for position, (values, rows) in columns.items():
             field = table.field(position).with_type(values.type)
-            table = table.set_column(position, field, values.take(rows))
+            table = table.set_column(position, field, self.take(values, rows))
         return table
 
     def new_column(self, values: list[Any], like: Any | None) -> Any:

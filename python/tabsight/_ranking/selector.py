@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
@@ -18,13 +17,14 @@ from tabsight._ranking.rank import rank_dataset, rank_large
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import is_lazy
 from tabsight._table.estimators import (
+    as_configured,
     input_labels,
     match_columns,
     read_training_data,
     record_input,
+    take_columns,
 )
-from tabsight._table.from_numpy import as_array
-from tabsight._table.lazy import open_header, select
+from tabsight._table.lazy import open_header
 
 
 class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -130,16 +130,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         kept = self.get_support(indices=True).tolist()
         source = open_header(X)
         columns = match_columns(self, source, self._labels, kept, fitted_with_names=self._has_names)
-        if is_lazy(X):
-            return select(X, [source.labels[column] for column in columns])
-        if not source.has_names:
-            return as_array(X)[:, columns]
-        if source.backend == "pandas":
-            return X.take(columns, axis=1)
-        if source.backend == "pyarrow":
-            return X.select(columns)
-        frame = nw.from_dict(X, backend="polars") if isinstance(X, dict) else nw.from_native(X)
-        return frame[:, columns].to_native()
+        return as_configured(self, take_columns(X, source, columns))
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "ranking_")

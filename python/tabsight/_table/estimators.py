@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from sklearn import get_config
 from sklearn.exceptions import DataConversionWarning
 
 from tabsight._table.buffers import MISSING, Factor, Table
 from tabsight._table.dataset import Dataset, read_dataset
-from tabsight._table.lazy import is_lazy
-from tabsight._table.read import open_table
+from tabsight._table.from_numpy import as_array
+from tabsight._table.lazy import is_lazy, select
+from tabsight._table.read import is_structured, open_table
 from tabsight._table.source import Source
 
 
@@ -87,6 +90,39 @@ def match_columns(
             stacklevel=3,
         )
     return list(needed)
+
+
+def take_columns(X: Any, source: Source, columns: list[int]) -> Any:
+    """Return the `columns` of ``X``, which `source` has opened, in its own library and types."""
+    labels = [source.labels[column] for column in columns]
+    if is_lazy(X):
+        return select(X, labels)
+    if is_structured(X):
+        return X[labels]
+    if not source.has_names:
+        return as_array(X)[:, columns]
+    if source.backend == "pandas":
+        return X.take(columns, axis=1)
+    if source.backend == "pyarrow":
+        return X.select(columns)
+    if isinstance(X, Mapping):
+        return nw.from_dict({str(it): X[it] for it in labels}, backend="polars").to_native()
+    return nw.from_native(X)[:, columns].to_native()
+
+
+def as_configured(estimator: Any, output: Any) -> Any:
+    """Convert a frame to the library that ``set_output`` asks for, if it asks for one.
+
+    scikit-learn's own conversion goes through an array, which loses the columns' types.
+    """
+    default = get_config()["transform_output"]
+    library = getattr(estimator, "_sklearn_output_config", {}).get("transform", default)
+    if library not in ("pandas", "polars") or isinstance(output, np.ndarray):
+        return output
+    frame = nw.from_native(output)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    return frame.to_pandas() if library == "pandas" else frame.to_polars()
 
 
 def _refuse_missing(targets: Table) -> None:
