@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from tabsight._rules.estimators import SirusClassifier, SirusRegressor
     from tabsight._rules.rules import Condition, Rule, Rules
     from tabsight._rules.saved import load_rules
+    from tabsight._rules.validation import Validation
 else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
@@ -97,6 +98,7 @@ __all__ = [
     "Survival",
     "TableWarning",
     "UnsuitableError",
+    "Validation",
     "__version__",
     "cluster_confusion",
     "cluster_scores",

@@ -1,11 +1,13 @@
 """Rules as text, frames, HTML and plots; explanations and evaluations."""
 
 import io
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from rules_support import holds
 from scipy import special, stats
 from support import columns_of, load_data
 
@@ -40,53 +42,66 @@ def letters():
     return ts.SirusClassifier(n_trees=500).fit(X, np.char.mod("%c", 65 + codes))
 
 
-def test_the_printed_form_is_the_whole_model(regressor):
-    lines = regressor.rules_.to_string(digits=6).splitlines()
-    shown = [rule for rule in regressor.rules_ if rule.weight > 0]
-    assert len(shown) < len(regressor.rules_) == 20
-    assert lines[0].startswith(f"{len(shown)} rules for the mean of y")
-    assert f"prediction = {regressor.intercept_:.6f} + " in lines[1]
-    for line, rule in zip(lines[3:], shown, strict=True):
-        assert line.startswith(rule.text)
-        numbers = [float(cell) for cell in line.split()[-5:]]
-        expected = [rule.then, rule.otherwise, rule.weight, rule.support[0], rule.frequency]
-        assert numbers == pytest.approx(expected, abs=1e-6)
+def cells_of(rules, **options):
+    """The printed cells of each rule; a long rule's further lines are left out."""
+    lines = [line for line in rules.to_string(**options).splitlines()[2:] if line[0] != " "]
+    return [re.split(r" {3,}", line) for line in lines[: len(rules.printed)]]
 
 
-def test_printed_outputs_are_precise_enough_for_their_weights():
-    model = ts.SirusClassifier(exclude=["injSeverity"]).fit(load_data("nass_cds"), "dead")
-    shown = [rule for rule in model.rules_ if rule.weight > 0]
-    assert max(rule.weight for rule in shown) > 10
-    for line, rule in zip(str(model.rules_).splitlines()[3:], shown, strict=False):
-        assert abs(float(line.split()[-5]) - rule.then) * rule.weight < 0.005
+def test_the_printed_form_is_the_whole_model(regressor, mixed):
+    rules = regressor.rules_
+    assert len(rules.printed) < len(rules) == 20
+    heading = rules.to_string(digits=7).splitlines()[0]
+    pattern = r"Mean of y: (\S+) overall, and (\S+) where no rule holds"
+    overall, start = map(float, re.fullmatch(pattern, heading).groups())
+    assert overall == pytest.approx(mixed["y"].mean(), abs=1e-6)
+    by_hand = np.full(mixed.height, start)
+    for cells, rule in zip(cells_of(rules, digits=7), rules.printed, strict=True):
+        assert rule.text.startswith(cells[0])
+        inside, y = holds(rule, mixed), mixed["y"].to_numpy()
+        assert int(cells[2]) == inside.sum()
+        sides = list(map(float, cells[3].split(" / ")))
+        assert sides == pytest.approx([y[inside].mean(), y[~inside].mean()], abs=1e-6)
+        by_hand += float(cells[1]) * inside
+    assert by_hand == pytest.approx(regressor.predict(mixed), abs=1e-5)
+
+
+def test_the_printed_odds_give_the_risk():
+    crashes = load_data("nass_cds")
+    model = ts.SirusClassifier(exclude=["injSeverity"]).fit(crashes, "dead")
+    rules = model.rules_
+    odds = np.full(crashes.height, float(re.search(r"odds of (\S+)", str(rules))[1]))
+    for cells, rule in zip(cells_of(rules), rules.printed, strict=True):
+        odds[holds(rule, crashes)] *= float(cells[1])
+        assert len(rule.conditions) > 1 or rule.support[0] <= rule.support[1]
+    assert odds / (1 + odds) == pytest.approx(model.predict_proba(crashes)[:, 1], rel=0.02)
 
 
 def test_the_shares_of_a_rare_class_keep_their_digits():
     x = np.arange(40_000)
     model = ts.SirusClassifier(aggregation="average", n_rules=1, cuts={"x0": [20_000]})
     rules = model.fit(x[:, np.newaxis], x < 7).rules_
-    assert float(str(rules).splitlines()[3].split()[-5]) == pytest.approx(7 / 20_000)
+    assert cells_of(rules)[0][-1] == "0.035% / 0%"
 
 
 def test_many_classes_print_the_two_that_each_rule_moves_most(letters):
-    lines = str(letters.rules_).splitlines()
-    shown = [rule for rule in letters.rules_ if rule.weight > 0]
-    assert len(shown) < len(letters.rules_)
-    assert max(map(len, lines)) <= 100
-    for rule, first, second in zip(shown, lines[3::2], lines[4::2], strict=True):
-        jumps = np.subtract(rule.then, rule.otherwise)
-        assert first.startswith(rule.text)
-        assert float(first.split()[-3]) == pytest.approx(rule.weight, abs=1e-3)
-        for cells, jump in ((first.split()[-6:-3], max(jumps)), (second.split(), min(jumps))):
-            at = letters.classes_.tolist().index(cells[0])
-            assert jumps[at] == jump
-            expected = [rule.then[at], rule.otherwise[at]]
-            assert list(map(float, cells[1:])) == pytest.approx(expected, abs=1e-3)
+    rules = letters.rules_
+    assert len(rules.printed) < len(rules)
+    assert max(map(len, str(rules).splitlines()[1:])) <= 100
+    for cells, rule in zip(cells_of(rules), rules.printed, strict=True):
+        assert cells[0] == rule.text
+        ratios = dict(
+            zip(letters.classes_, np.exp(rule.effect - np.mean(rule.effect)), strict=True)
+        )
+        for cell, extreme in zip(cells[1:3], (max, min), strict=True):
+            name, ratio = cell.split(" × ")
+            assert ratios[name] == extreme(ratios.values())
+            assert float(ratio.replace(",", "")) == pytest.approx(ratios[name], rel=0.01)
 
 
 def test_the_plot_of_many_classes_stacks_each_rules_shares(letters):
     [bars] = letters.rules_.plot(max_rules=2).collections
-    shown = [rule for rule in letters.rules_ if rule.weight > 0][:2]
+    shown = letters.rules_.printed[:2]
     boxes = [path.get_extents() for path in bars.get_paths()]
     assert [box.width for box in boxes] == pytest.approx([*shown[0].then, *shown[1].then])
     assert [box.x1 for box in boxes[26:]] == pytest.approx(np.cumsum(shown[1].then))
@@ -95,7 +110,7 @@ def test_the_plot_of_many_classes_stacks_each_rules_shares(letters):
 def test_the_frame_has_every_rule(regressor, iris):
     rule = regressor.rules_[-1]
     expected = (rule.text, rule.then, rule.otherwise, rule.weight, rule.frequency, *rule.support)
-    assert regressor.rules_.to_frame().row(19) == expected
+    assert regressor.rules_.to_frame().row(19) == (*expected, rule.effect)
     assert iris[0].rules_.to_frame()["then_virginica"][0] == iris[0].rules_[0].then[2]
 
 
@@ -147,8 +162,7 @@ def test_intervals(regressor, classifier, mixed):
     rows = mixed.head(60)
 
     def inside(model):
-        rule = model.rules_[0]
-        return rows.filter(np.isclose(model.explain(rows)[:, 0], rule.weight * rule.then))
+        return rows.filter(holds(model.rules_[0], rows))
 
     found, y = regressor.rules_.evaluate(rows, "y").row(0, named=True), inside(regressor)["y"]
     expected = stats.ttest_1samp(y, 0).confidence_interval()
@@ -198,7 +212,7 @@ def test_the_plot_shows_each_weighted_rule(regressor, mixed):
 
     ax = pyplot.subplot()
     assert regressor.rules_.plot(ax, max_rules=4) is ax
-    shown = [rule for rule in regressor.rules_ if rule.weight > 0][:4]
+    shown = regressor.rules_.printed[:4]
     assert [it.get_text().replace("\n", " ") for it in ax.get_yticklabels()] == [
         it.text for it in shown
     ]

@@ -63,7 +63,7 @@ def test_arrays_and_label_types_survive():
     [
         (VERSION_1[:500], ValueError, "EOF while parsing"),
         ("model.json", ValueError, "not the JSON of a model"),
-        (VERSION_1.replace('"version": 1', '"version": 2'), ValueError, "upgrade tabsight"),
+        (VERSION_1.replace('"version": 1', '"version": 3'), ValueError, "upgrade tabsight"),
         (VERSION_1.replace('"weight": ', '"wieght": ', 1), ValueError, "unknown field `wieght`"),
         (VERSION_1.replace('"columns"', '"colums"'), ValueError, "metadata.*columns"),
         (VERSION_1.encode("utf-16"), ValueError, "not UTF-8"),

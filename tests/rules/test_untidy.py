@@ -61,10 +61,10 @@ def test_random_gaps_do_not_list_a_rule_twice(rng):
     assert len(set(texts)) == 10
 
 
-def test_unseen_levels_and_gaps_fail_the_printed_condition(frame):
-    data = {"colour": ["red", "blue"] * 50, "size": [1.0] * 100}
-    model = ts.SirusRegressor().fit(frame(data), [1.0, 0.0] * 50)
-    assert [rule.text for rule in model.rules_] == ["colour in {blue}"]
+def test_unseen_levels_and_gaps_count_as_the_commonest_level(frame):
+    data = {"colour": ["red", "blue", "red"] * 50, "size": [1.0] * 150}
+    model = ts.SirusRegressor().fit(frame(data), [1.0, 0.0, 1.0] * 50)
+    assert [rule.text for rule in model.rules_] == ["colour is blue"]
     found = model.predict(frame({"colour": ["blue", "red", "green", None]}))
     assert found == pytest.approx([0, 1, 1, 1], abs=1e-3)
     assert model.predict(frame({"colour": [None, None]})) == pytest.approx([1, 1], abs=1e-3)

@@ -8,6 +8,7 @@ mod folds;
 mod forest;
 mod level;
 mod mi;
+mod model;
 mod note;
 mod policy;
 mod run;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     mi::register(module)?;
     complexity::register(module)?;
     folds::register(module)?;
+    model::register(module)?;
     forest::register(module)?;
     cluster_explain::register(module)?;
     // Without this list of PyO3's, the stub need not name everything a second time.

@@ -1,7 +1,7 @@
 //! Fitting a model: the stages in order.
 
 use tabsight_base::{Input, Monitor, Note, NoteKind, Result, Table, text};
-use tabsight_rules::Parts;
+use tabsight_rules::{Parts, Predicted, Sirus};
 
 use crate::bins::{Binner, Bins};
 use crate::problem::Problem;
@@ -108,42 +108,38 @@ impl Problem<'_, '_> {
         let total_weight: f64 = combination.weights.iter().sum();
         let intercept = combination.intercept.iter();
         let rules = selected.into_iter().zip(outputs).zip(combination.weights);
-        let rules = rules.map(|((path, outputs), weight)| Rule {
-            conditions: path.conditions,
-            frequency: path.frequency,
-            then: in_units(outputs.then),
-            otherwise: in_units(outputs.otherwise),
-            support: outputs.support,
-            weight,
+        let rules = rules.map(|((path, outputs), weight)| {
+            let (then, otherwise) = (in_units(outputs.then), in_units(outputs.otherwise));
+            Rule::of_path(path.conditions, path.frequency, then, otherwise, outputs.support, weight)
         });
+        let predicted = match outcome.is_regression() {
+            true => Predicted::Values,
+            false => Predicted::Classes { classes: self.classes.clone(), positive: 1 },
+        };
+        let aggregation = match self.combiner {
+            Combiner::Average => Aggregation::Average,
+            Combiner::Ridge | Combiner::Logistic => Aggregation::Weighted,
+        };
+        let intercept =
+            intercept.map(|value| scale * value + center * (1.0 - total_weight)).collect();
+        let (penalty, n_trees) = (combination.penalty, paths.n_trees);
         Model::new(Parts {
             target: dataset.targets.name(0).to_owned(),
-            classes: self.classes.clone(),
-            aggregation: match self.combiner {
-                Combiner::Average => Aggregation::Average,
-                Combiner::Ridge | Combiner::Logistic => Aggregation::Weighted,
-            },
+            predicted,
+            training: &dataset.features,
+            weights: outcome.weights.as_deref(),
             features: self.features(),
-            intercept: intercept
-                .map(|value| scale * value + center * (1.0 - total_weight))
-                .collect(),
             rules: rules.collect(),
+            intercept: Vec::new(),
             mean: in_units(mean),
-            penalty: combination.penalty,
-            n_trees: paths.n_trees,
+            sirus: Some(Sirus { aggregation, intercept, penalty, n_trees }),
             notes,
         })
     }
 
     fn features(&self) -> Vec<Feature> {
         let columns = self.dataset.features.columns().iter();
-        let mut features: Vec<Feature> = columns
-            .map(|column| Feature {
-                name: column.name().to_owned(),
-                kind: column.kind(),
-                cuts: Vec::new(),
-            })
-            .collect();
+        let mut features: Vec<Feature> = columns.map(Feature::new).collect();
         for column in &self.columns {
             if let Bins::Numeric(cuts) = &column.bins {
                 features[column.index].cuts = cuts.iter().map(|cut| cut.threshold).collect();

@@ -22,6 +22,7 @@ pub use tabsight_base::{
     Result, Table, Task,
 };
 pub use tabsight_rules::{
-    Aggregation, ClassWeight, Condition, Dialect, Feature, Interval, Model, Rule, RuleEvaluation,
-    Test, short_threshold,
+    Aggregation, Band, ClassWeight, Condition, Cutoff, Dialect, Feature, Interval, Layout, Metric,
+    Model, OrderedCut, Predicted, PrintedRules, Reason, Reasons, Rule, RuleEvaluation, Sirus,
+    SqlOutput, Test, Validation, ValidationOptions, short_threshold,
 };

@@ -1,4 +1,4 @@
-//! A few readable if-then rules: fitting, explaining, saving and SQL.
+#![doc = include_str!("../README.md")]
 
 mod condition;
 #[doc(hidden)]
@@ -15,8 +15,9 @@ pub mod patterns;
 #[doc(hidden)]
 pub mod rows;
 
-pub use condition::{Condition, Test, short_threshold};
-pub use model::{Dialect, Feature, Interval, Model, Parts, Rule, RuleEvaluation};
+pub use condition::{Condition, OrderedCut, Test, short_threshold, wrap};
+pub use model::*;
+pub use ndarray;
 pub use options::{Aggregation, ClassWeight};
 pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,

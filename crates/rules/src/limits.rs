@@ -12,3 +12,11 @@ pub const MAX_BINS: usize = 250;
 pub const MAX_COLUMNS: usize = 1 << 22;
 /// Numbers in one result of `predict` or `explain`.
 pub const MAX_RESULT_CELLS: usize = 1 << 30;
+/// Steps of a baseline hazard that a model keeps.
+pub const MAX_BASELINE_STEPS: usize = 2048;
+/// Points of one rule in a scorecard.
+pub const MAX_POINTS: i32 = 1000;
+/// Reasons in SQL, and rules that can be one: the text grows with their square.
+pub const MAX_SQL_REASONS: usize = 50;
+/// Score bands of a validation.
+pub const MAX_BANDS: usize = 100;

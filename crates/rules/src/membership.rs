@@ -148,33 +148,18 @@ fn passing<S: Simd>(simd: S, condition: &Condition, numbers: &[f64]) -> u64 {
     }
 }
 
-impl Test {
-    fn passes(&self, value: &Level) -> bool {
-        match self {
-            Self::Below(threshold) => value.as_number().is_some_and(|value| value < *threshold),
-            Self::AtLeast(threshold) => value.as_number().is_some_and(|value| value >= *threshold),
-            Self::In(levels) => levels.binary_search(value).is_ok(),
-            Self::IsMissing => false,
-            Self::IsNotMissing => true,
-        }
-    }
-}
-
 impl<'a> Check<'a> {
     fn new(condition: &'a Condition, column: &Column<'_>) -> Result<Self> {
         let levels = column.categories().map(|categories| categories.levels());
-        let fitted = match &condition.test {
-            Test::In(levels) => Some(Contents::of(condition.kind, levels)),
-            Test::IsMissing | Test::IsNotMissing if condition.kind == Kind::Categorical => None,
-            _ => Some(Contents::of(condition.kind, &[])),
-        };
+        let own = condition.test.levels();
+        let fitted = (condition.kind != Kind::Categorical || !own.is_empty())
+            .then(|| Contents::of(condition.kind, own));
         // Codes that mix numbers and text may show only one sort in a rule, or in new rows.
         let is_mixed = |levels: &[Level]| {
             levels.first().is_some_and(|level| level.as_number().is_some())
                 && levels.last().is_some_and(|level| level.as_number().is_none())
         };
-        let overlaps = matches!(&condition.test, Test::In(own)
-            if is_mixed(own) || levels.is_some_and(is_mixed));
+        let overlaps = !own.is_empty() && (is_mixed(own) || levels.is_some_and(is_mixed));
         if let Some(fitted) = fitted.filter(|_| !overlaps) {
             fitted.check(column)?;
         }

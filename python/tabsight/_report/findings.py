@@ -114,9 +114,9 @@ def _linear_error(complexity: Complexity, class_sizes: list[int]) -> float | Non
 
 
 def _rules(cv: SirusCV, held_out: HeldOut) -> str:
-    from tabsight._rules.rules import weighted
+    from tabsight._rules.rules import active
 
-    rules = weighted(cv.best_estimator.rules_)
+    rules = active(cv.best_estimator.rules_)
     gain = 1 - held_out.error / held_out.baseline_error
     if not rules or gain < max(_USEFUL_GAIN, _gain_by_luck(cv)):
         return "On held-out rows, a few rules do little or no better than ignoring the columns."

@@ -1,1 +1,1 @@
-"""Which few rules predict it: SIRUS. It needs scikit-learn, so it loads on first use."""
+"""Which few rules predict it. The estimators need scikit-learn, so they load on first use."""

@@ -1,26 +1,76 @@
-"""The two SIRUS estimators: their parameters and predictions."""
+"""The two SIRUS estimators and their parameters."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from tabsight import _core
+from tabsight._rules.base import RuleEstimator
+from tabsight._rules.options import crate_options
+from tabsight._rules.predictors import Classifier, Regressor
+from tabsight._runtime import Progress, Runtime
+from tabsight._table import SAMPLE_ROWS, Dataset
 
-from tabsight._rules.base import Sirus
-from tabsight._runtime import Progress
-from tabsight._table import SAMPLE_ROWS, Table
+
+class Sirus(RuleEstimator):
+    """What the classifier and the regressor share."""
+
+    def __init__(
+        self,
+        *,
+        n_rules: int | Literal["auto"] = "auto",
+        p0: float | None = None,
+        max_rules: int = 25,
+        q: int = 10,
+        discrete_limit: int = 10,
+        n_trees: int | None = None,
+        n_trees_step: int = 1000,
+        alpha: float = 0.05,
+        mtry: int | None = None,
+        max_depth: int = 2,
+        replace: bool = True,
+        sample_fraction: float | None = None,
+        cuts: Mapping[Any, Any] | None = None,
+        categorical: Sequence[Hashable] = (),
+        exclude: Sequence[Hashable] = (),
+        sample_rows: int = SAMPLE_ROWS,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.n_rules = n_rules
+        self.p0 = p0
+        self.max_rules = max_rules
+        self.q = q
+        self.discrete_limit = discrete_limit
+        self.n_trees = n_trees
+        self.n_trees_step = n_trees_step
+        self.alpha = alpha
+        self.mtry = mtry
+        self.max_depth = max_depth
+        self.replace = replace
+        self.sample_fraction = sample_fraction
+        self.cuts = cuts
+        self.categorical = categorical
+        self.exclude = exclude
+        self.sample_rows = sample_rows
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _fit_model(self, dataset: Dataset, seed: int, runtime: Runtime) -> _core.RuleModel:
+        return _core.fit_sirus(dataset, crate_options(self.get_params(), dataset, seed), runtime)
 
 
-class SirusRegressor(RegressorMixin, Sirus):  # type: ignore[misc]
+class SirusRegressor(Regressor, Sirus):
     """A few stable if-then rules that predict a quantity.
 
     The rules are the paths that a forest of shallow trees takes most often (SIRUS: Bénard, Biau,
     Da Veiga and Scornet, 2021). A ridge fit gives each a non-negative weight.
 
     The parameters and attributes are those of `SirusClassifier`, less ``aggregation``,
-    ``class_weight`` and ``classes_``.
+    ``class_weight``, ``classes_`` and ``positive_``.
 
     Examples
     --------
@@ -31,20 +81,8 @@ class SirusRegressor(RegressorMixin, Sirus):  # type: ignore[misc]
     if x1 < 4 then 0 else 5
     """
 
-    _task = "regression"
 
-    def predict(self, X: Any) -> Any:
-        """Return a prediction per row.
-
-        A Polars lazy frame gives a lazy frame with the column ``prediction``, and a Dask frame a
-        Dask series; neither is collected.
-        """
-        check_is_fitted(self)
-        model = self._model
-        return self._apply(X, lambda table, runtime: model.predict(table, runtime)[:, 0])
-
-
-class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
+class SirusClassifier(Classifier, Sirus):
     """A few stable if-then rules that predict two or more classes.
 
     The rules are the paths that a forest of shallow trees takes most often (SIRUS: Bénard, Biau,
@@ -101,10 +139,12 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    positive_ : class or None
+        With two classes, the one that the rules and the exports are about: the second.
     rules_ : Rules
         The rules. Print it to see the whole model.
     intercept_ : float or ndarray of shape (n_classes,)
-        The constant that the rules' weighted outputs are added to.
+        The score of a row for which none of `rules_` holds.
     mean_ : float or ndarray of shape (n_classes,)
         The mean outcome of all training rows.
     penalty_ : float or None
@@ -125,12 +165,10 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
     >>> crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
     >>> model = ts.SirusClassifier().fit(crashes, "dead")
     >>> print(model.rules_[0])
-    if seatbelt in {none} then 0.08896 else 0.02692
+    if seatbelt is none then 0.08896 else 0.02692
     >>> model.predict_proba(crashes).shape
     (26217, 2)
     """
-
-    _task = "classification"
 
     def __init__(
         self,
@@ -180,34 +218,3 @@ class SirusClassifier(ClassifierMixin, Sirus):  # type: ignore[misc]
         )
         self.aggregation = aggregation
         self.class_weight = class_weight
-
-    def predict(self, X: Any) -> Any:
-        """Return each row's likeliest class.
-
-        A Polars lazy frame gives a lazy frame with the column ``prediction``, and a Dask frame a
-        Dask series; neither is collected.
-        """
-        check_is_fitted(self)
-        model, classes = self._model, self.classes_
-        return self._apply(X, lambda table, runtime: classes.take(model.classify(table, runtime)))
-
-    def predict_proba(self, X: Any) -> Any:
-        """Return each class's probability, as an array of shape (n_rows, n_classes).
-
-        A Polars lazy frame or a Dask frame gives one of its own kind, with a column per class,
-        and is not collected.
-        """
-        check_is_fitted(self)
-        model = self._model
-        return self._apply(
-            X, lambda table, runtime: model.predict(table, runtime), self.classes_.tolist()
-        )
-
-    def _check_target(self, target: Table) -> None:
-        [factor] = target.factors
-        if fractions := [it for it in factor.levels if isinstance(it, float)]:
-            raise ValueError(
-                f'Unknown label type: the target "{target.labels[0]}" is continuous, with values '
-                f"such as {fractions[0]}; use SirusRegressor, or give the classes as text or "
-                "whole numbers"
-            )

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from tabsight._table import Backend, Block, Source, Table
+from tabsight import _core, _options
+from tabsight._runtime import UnsuitableError
+from tabsight._table import Backend, Block, Dataset, Source, Table, read_dataset
 from tabsight._table.estimators import match_columns
+from tabsight._table.lazy import open_header
+from tabsight._table.levels import to_micros
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,50 @@ class Inputs:
             return Table([""], source.n_rows, source.backend, [Block([0], "number", rows)], [], [])
         declared = [columns[name] for name in self.declared if name in columns]
         return replace(source.read(list(columns.values()), declared), labels=list(columns))
+
+    def read_outcomes(
+        self,
+        owner: object,
+        model: _core.RuleModel,
+        names: Iterable[str],
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+    ) -> Dataset:
+        """Read new rows with their target. Its features are the columns `names`."""
+        header = open_header(X)
+        found = self.find(owner, header, names)
+        labels = {name: header.labels[position] for name, position in found.items()}
+        declared = [labels[name] for name in self.declared if name in labels]
+        kept = {*labels.values()}
+        dataset = read_dataset(
+            X,
+            y,
+            task="classification" if model.classes else "regression",
+            sample_weight=sample_weight,
+            groups=groups,
+            categorical=declared,
+            exclude=[label for label in header.labels if label not in kept],
+        )
+        if dataset.task != model.task:
+            wanted = {"rate": "a ts.Rate", "survival": "a ts.Survival"}.get(
+                model.task, "a quantity"
+            )
+            raise ValueError(f"the model was fitted on {wanted}, so y must be one too")
+        source = dataset.source
+        columns = dict(zip(labels, source.positions(labels.values()), strict=True))
+        return replace(dataset, features=self.read(source, columns))
+
+
+def read_time(model: _core.RuleModel, time: Any) -> float | None:
+    """Return a time in the unit of the model's own times, which for durations is the second."""
+    if time is None:
+        return None
+    if model.task != "survival" or model.clock is None:
+        raise UnsuitableError("only a model of a ts.Survival target predicts survival at a time")
+    is_duration = isinstance(time, dt.timedelta | np.timedelta64)
+    if is_duration != model.clock[1]:
+        expected = f"{'a number' if is_duration else 'a timedelta'}, like the times at fit"
+        raise TypeError(_options.invalid("time", time, expected))
+    return to_micros(time).micros / 1e6 if is_duration else _options.number("time", time)

@@ -15,13 +15,11 @@ from tabsight._table.lazy import empty_like, open_header, select
 
 Compute: TypeAlias = Callable[[Table, Runtime], NDArray[Any]]
 
-_VECTOR_NAME = "prediction"
-
 
 def apply(
-    data: Any, inputs: Inputs, columns: dict[str, int], compute: Compute, names: list[Any] | None
+    data: Any, inputs: Inputs, columns: dict[str, int], compute: Compute, names: str | list[Any]
 ) -> Any:
-    """Map `compute` over the `columns` of `data`; `names` are its outputs if it has several."""
+    """Map `compute` over the `columns` of `data`; `names` names its output, or each one."""
     labels = open_header(data).labels
     data = select(data, [labels[column] for column in columns.values()] or labels[:1])
     selected = {name: position for position, name in enumerate(columns)}
@@ -30,15 +28,15 @@ def apply(
         # The engine runs pieces side by side, so each gets one thread.
         values = compute(inputs.read(open_table(piece), selected), Runtime(1, progress=False))
         if isinstance(piece, pl.DataFrame):
-            if names is not None:
+            if not isinstance(names, str):
                 return pl.DataFrame(values, list(map(str, names)), orient="row")
             is_text = values.dtype.kind in "OU"
-            return pl.DataFrame({_VECTOR_NAME: values.astype(str) if is_text else values})
+            return pl.DataFrame({names: values.astype(str) if is_text else values})
         import pandas as pd
 
-        if names is not None:
+        if not isinstance(names, str):
             return pd.DataFrame(values, piece.index, names)
-        return pd.Series(values, piece.index, name=_VECTOR_NAME)
+        return pd.Series(values, piece.index, name=names)
 
     example = on_piece(empty_like(data))
     if isinstance(data, pl.LazyFrame):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tabsight._rules.rules import Rule
 
 _CONDITION_LENGTH = 46
+_MOST_LINES = 5
 _LINE_HEIGHT = 0.15
 _HALF_BAR = 0.325
 _LEGEND_CLASSES = 20
@@ -33,36 +34,69 @@ _MARGIN_TEXT: dict[str, Any] = {
 def plot_rules(
     rules: Sequence[Rule], model: _core.RuleModel, max_rules: int | None, ax: Axes | None
 ) -> Axes:
-    """Draw a row per rule, with its rows and weight on the right."""
+    """Draw a row per printed rule, with its effect and rows on the right."""
+    from matplotlib.ticker import PercentFormatter
+
     shown, classes = rules[:max_rules], model.classes
-    n_lines = max((len(rule.conditions) for rule in shown), default=1)
+    labels = [_rule_label(rule) for rule in shown]
+    n_lines = max((text.count("\n") + 1 for text in labels), default=1)
     height = 1.6 + (0.14 + _LINE_HEIGHT * n_lines) * max(len(shown), 2)
     ax = _plotting.axes(ax, width=_plotting.WIDTH + 1.5, height=height)
-    target = label(model.target)
-    if len(classes) > 2:
+    target, layout = label(model.target), model.layout(3, None)
+    if model.unit is not None:
+        xlabel = "points"
+        _draw_points(ax, shown)
+    elif len(classes) > 2:
         xlabel = f"share of each {target} inside the rule"
         _draw_shares(ax, shown, classes)
+    elif model.task in ("rate", "survival"):
+        scale, per = model.rate_unit
+        xlabel = f"{target} {label(per, _CONDITION_LENGTH)}"
+        _draw_outputs(ax, shown, model.mean[0], scale)
     else:
-        xlabel = f"share where {target} is {label(classes[1])}" if classes else f"mean of {target}"
-        _draw_outputs(ax, shown, model.mean[0])
+        xlabel = f"mean of {target}"
+        if model.positive is not None:
+            xlabel = f"share where {target} is {label(classes[model.positive])}"
+        _draw_outputs(ax, shown, model.mean[0], 1)
+    if classes and model.unit is None:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
     title = f"Rules for {target}" if rules else f"No rules for {target}"
     if len(shown) < len(rules):
         title += f" (the first {len(shown)} of {len(rules)})"
     _plotting.style(ax, title=title, xlabel=xlabel, grid="x")
     _plotting.label_rows(ax, [""] * len(shown))
-    ax.set_yticks(range(len(shown)), list(map(_rule_label, shown)))
+    ax.set_yticks(range(len(shown)), labels)
 
-    ax.annotate("rows", (1, 1), (42, 2), **_MARGIN_TEXT, xycoords="axes fraction", va="bottom")
-    ax.annotate("weight", (1, 1), (82, 2), **_MARGIN_TEXT, xycoords="axes fraction", va="bottom")
-    for row, rule in enumerate(shown):
-        for text, offset in ((f"{rule.support[0]:,}", 42), (f"{rule.weight:.3g}", 82)):
+    # The rows are the last column but one, and a single effect comes before them.
+    margins = [(-2, 42)] if len(classes) > 2 else [(1, 48), (-2, 96)]
+    for column, offset in margins:
+        text = layout["header"][column]
+        ax.annotate(
+            text, (1, 1), (offset, 2), **_MARGIN_TEXT, xycoords="axes fraction", va="bottom"
+        )
+        for row, cells in enumerate(layout["rows"][: len(shown)]):
             place = ("axes fraction", "data")
-            ax.annotate(text, (1, row), (offset, 0), **_MARGIN_TEXT, xycoords=place, va="center")
+            ax.annotate(
+                cells[column], (1, row), (offset, 0), **_MARGIN_TEXT, xycoords=place, va="center"
+            )
     return ax
 
 
 def _rule_label(rule: Rule) -> str:
-    return "\nand ".join(label(text, _CONDITION_LENGTH) for text in rule._clauses)
+    lines = _core.wrap_rule(rule.text, _CONDITION_LENGTH)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 2 : -1] = ["…"]
+    return "\n".join(label(line, 2 * _CONDITION_LENGTH) for line in lines)
+
+
+def _draw_points(ax: Axes, rules: Sequence[Rule]) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    points = [rule.points or 0 for rule in rules]
+    colors = [ORANGE if it > 0 else BLUE for it in points]
+    ax.barh(range(len(rules)), points, 2 * _HALF_BAR, color=colors)
+    ax.axvline(0, color=GREY, linewidth=0.9)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
@@ -80,11 +114,11 @@ def _legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> 
     )
 
 
-def _draw_outputs(ax: Axes, rules: Sequence[Rule], mean: float) -> None:
+def _draw_outputs(ax: Axes, rules: Sequence[Rule], mean: float, scale: float) -> None:
     rows = np.arange(len(rules))
-    then = np.array([rule.then for rule in rules])
-    otherwise = np.array([rule.otherwise for rule in rules])
-    overall = ax.axvline(mean, color=GREY, linestyle="--", linewidth=0.9)
+    then = scale * np.array([rule.then for rule in rules])
+    otherwise = scale * np.array([rule.otherwise for rule in rules])
+    overall = ax.axvline(scale * mean, color=GREY, linestyle="--", linewidth=0.9)
     ax.hlines(rows, otherwise, then, color=LIGHT_GREY, linewidth=3)
     outside = ax.scatter(otherwise, rows, facecolor="white", edgecolor=GREY, zorder=3)
     inside = ax.scatter(then, rows, color=BLUE, zorder=3)

@@ -16,32 +16,38 @@ from tabsight._result import Columns, Display, Result, html_block, note_lines
 from tabsight._rules import plots
 from tabsight._rules.inputs import Inputs
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import Kind, make_frame, open_table, read_dataset, restore_values
+from tabsight._table import make_frame, restore_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from tabsight._core._model import ConditionOut, RuleOut
 
 Output: TypeAlias = float | tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A test on one column. It means what it prints.
+    """A test on one column.
 
     Attributes
     ----------
     feature : str or other label
-    op : {"<", ">=", "in", "is missing", "is not missing"}
-    value : number, date, time, timedelta, tuple or None
-        The threshold, or for ``"in"`` the levels that pass. A level that is not listed fails.
+    op : {"<", ">=", "in", "not in", "is missing", "is not missing"}
+    value : number, date, time, timedelta, level, tuple or None
+        The threshold, which for an ordered column is a level; or the levels that are listed.
     missing : bool
-        Whether a missing value passes.
+        Whether a missing value passes. In a column that had none at fitting, it passes if the
+        typical value does.
+    quantile : int or None
+        In SIRUS, which of the `q`-quantiles the threshold is, if it is one.
     """
 
     feature: Hashable
-    op: Literal["<", ">=", "in", "is missing", "is not missing"]
+    op: Literal["<", ">=", "in", "not in", "is missing", "is not missing"]
     value: Any
-    missing: bool
+    missing: bool = False
+    quantile: int | None = field(default=None, compare=False)
     _text: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
@@ -50,51 +56,79 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """If all `conditions` hold the output is `then`, and if not it is `otherwise`.
+    """If all `conditions` hold, `effect` is added to the score.
+
+    With two classes, the numbers are about the model's ``positive_`` class. With more, `effect`,
+    `then` and `otherwise` have a number per class.
 
     Attributes
     ----------
     conditions : tuple of Condition
-    frequency : float
-        The share of the trees that have this path.
-    then, otherwise : float or tuple of float
-        The mean outcome of the training rows inside and outside the rule. With two classes it is
-        the share of ``classes_[1]``, and with more a share per class.
-    support : tuple of int
-        The numbers of training rows inside and outside.
-    weight : float
-        What the output is multiplied by in the model; never negative.
     text : str
         The conditions, as printed.
+    effect : float or tuple of float
+        What the rule adds to a quantity, to the log-odds, or to the logarithm of a rate or hazard.
+        The printed ratio is its exponential.
+    then, otherwise : float or tuple of float
+        The mean outcome of the training rows inside and outside the rule: a share, a mean, or
+        events per unit of time.
+    support : tuple of int
+        The numbers of training rows inside and outside.
+    points : int or None
+        In a scorecard, the rule's points.
+    frequency : float or None
+        In SIRUS, the share of the trees that have this path.
+    weight : float
+        In SIRUS, `effect` over `then` − `otherwise`, which is never negative; otherwise 1.
     """
 
     conditions: tuple[Condition, ...]
-    frequency: float
+    effect: Output
     then: Output
     otherwise: Output
     support: tuple[int, int]
+    points: int | None
+    frequency: float | None
     weight: float
     text: str = field(repr=False, compare=False)
-    _clauses: Sequence[str] = field(default=(), repr=False, compare=False)
 
     def __str__(self) -> str:
-        then, otherwise = (_shares(output, ".4g") for output in (self.then, self.otherwise))
+        then, otherwise = map(_rounded, (self.then, self.otherwise))
         return f"if {self.text} then {then} else {otherwise}"
 
 
 class Rules(Result, Sequence[Rule]):
-    """A fitted model's rules, the most frequent first.
+    """A fitted model's rules, the most important first. Printed, it is the whole model.
 
-    Printed, it is the whole model; with more than four classes, each rule shows only the class
-    that it raises most and the one that it lowers most. Rules of weight 0 are in the sequence and
-    in `to_frame`, but are not printed or plotted.
+    The rules of SIRUS are in the sequence as its paper has them: the most frequent first, on the
+    side that the trees took, and with those of weight 0. `printed` has them as they are shown.
+
+    Attributes
+    ----------
+    positive : class or None
+        With two classes, the one that the rules are about.
+    notes : list of Note
     """
 
     def __init__(self, model: _core.RuleModel, inputs: Inputs, notes: list[Note]) -> None:
         self._model = model
         self._inputs = inputs
         self._rules = tuple(_rule(items, inputs) for items in model.rules)
+        self.positive = None if model.positive is None else model.classes[model.positive]
         self.notes = notes
+
+    @property
+    def printed(self) -> Sequence[Rule]:
+        """The rules that have an effect, by importance, and turned to name the smaller group."""
+        return tuple(_rule(items, self._inputs) for items in self._model.printed_rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_model": self._model, "_inputs": self._inputs, "notes": self.notes}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The notes of release 0.1.0 were plain text.
+        notes = [it if isinstance(it, Note) else Note(it, "method") for it in state["notes"]]
+        Rules.__init__(self, state["_model"], state["_inputs"], notes)
 
     def __len__(self) -> int:
         return len(self._rules)
@@ -115,34 +149,47 @@ class Rules(Result, Sequence[Rule]):
         Parameters
         ----------
         digits : int
-            Decimals of the weights; outputs get more if weights are large. Thresholds are always
-            printed in full.
+            Significant digits of the effects; shares get one fewer. Thresholds are always printed
+            in full.
         max_rows : int or None
-            Rows to show; None shows all.
+            Rules to show; None shows all.
         """
-        table = Display(
-            self._summary(_options.integer("digits", digits, minimum=0)), digits, max_rows
-        )
-        return "\n".join([self._model.heading(digits), table.text(), *note_lines(self.notes)])
+        digits = _options.integer("digits", digits, minimum=0)
+        layout = self._model.layout(digits, _options.optional_integer("max_rows", max_rows))
+        return "\n".join([layout["text"], *note_lines(self.notes)])
 
     def to_frame(self) -> Any:
         """Return a row per rule.
 
-        The columns are ``rule``, ``then``, ``otherwise``, ``weight``, ``frequency``, ``n_in`` and
-        ``n_out``. With more than two classes there is a ``then_<class>`` and an
-        ``otherwise_<class>`` for each.
+        The columns are ``rule``, ``effect``, ``then``, ``otherwise``, ``n_in`` and ``n_out``. A
+        scorecard adds ``points``, and SIRUS ``weight`` and ``frequency``. With more than two
+        classes there is an ``effect_<class>``, a ``then_<class>`` and so on for each.
         """
         classes = self._model.classes
         suffixes = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
+
+        def by_class(name: str) -> dict[str, Any]:
+            outputs = np.reshape([getattr(rule, name) for rule in self], (len(self), len(suffixes)))
+            return {name + end: outputs[:, at] for at, end in enumerate(suffixes)}
+
         columns: dict[str, Any] = {"rule": np.array([rule.text for rule in self], dtype=str)}
-        for side in ("then", "otherwise"):
-            outputs = np.reshape([getattr(rule, side) for rule in self], (len(self), len(suffixes)))
-            columns |= {side + end: outputs[:, at] for at, end in enumerate(suffixes)}
-        columns["weight"] = np.array([rule.weight for rule in self])
-        columns["frequency"] = np.array([rule.frequency for rule in self])
+        columns |= by_class("then") | by_class("otherwise")
+        if self._model.is_sirus:
+            columns["weight"] = np.array([rule.weight for rule in self])
+            columns["frequency"] = np.array([rule.frequency for rule in self])
         support = np.array([rule.support for rule in self], dtype=np.int64).reshape(-1, 2)
-        columns |= {"n_in": support[:, 0], "n_out": support[:, 1]}
+        columns |= {"n_in": support[:, 0], "n_out": support[:, 1]} | by_class("effect")
+        if self._model.unit is not None:
+            columns["points"] = np.array([rule.points for rule in self], dtype=np.int64)
         return make_frame(columns, self._inputs.backend)
+
+    def points_table(self) -> Any:
+        """Return a scorecard's table: each total of ``points``, and its ``prediction``.
+
+        That is the positive class's risk, the quantity, the rate or the relative hazard.
+        """
+        totals, predictions = map(np.array, zip(*self._model.points_table(), strict=True))
+        return make_frame({"points": totals, "prediction": predictions}, self._inputs.backend)
 
     def evaluate(
         self,
@@ -150,6 +197,7 @@ class Rules(Result, Sequence[Rule]):
         y: Any,
         *,
         sample_weight: Any = None,
+        groups: Any = None,
         n_jobs: int | None = None,
         progress: Progress = "auto",
     ) -> Any:
@@ -160,41 +208,37 @@ class Rules(Result, Sequence[Rule]):
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
-        y : str or vector
-            The target, or its column in `X`. Rows where it is missing are left out.
-        sample_weight : str or vector, optional
+        y : vector, str, Rate or Survival
+            The target, as at ``fit``. Rows where it is missing are left out.
+        sample_weight, groups : vector or str, optional
+            The intervals allow for both.
 
         Returns
         -------
         dataframe
             A row per rule, or per rule and ``class`` with more than two classes. ``n_in`` and
-            ``n_out`` count rows. ``rate_in`` and ``rate_out`` are the class's share or the
-            target's mean, and ``ratio`` is the first over the second; each has a ``_low`` and a
-            ``_high``. What the rows cannot tell, such as the rate of no rows, is NaN.
+            ``n_out`` count rows. ``rate_in`` and ``rate_out`` are the class's share, the target's
+            mean or the events per unit of time, and ``ratio`` is the first over the second; each
+            has a ``_low`` and a ``_high``. What the rows cannot tell, such as the rate of no rows,
+            is NaN.
         """
-        source, classes = open_table(X), self._model.classes
-        given = read_dataset(
-            source,
-            y,
-            sample_weight=sample_weight,
-            exclude=source.labels,
-            target_as_classes=bool(classes),
-        )
-        table = self._inputs.read(source, self._inputs.find(self, source, feature_names(self)))
-        rows = self._model.evaluate(table, given.targets, given.weights, Runtime(n_jobs, progress))
-        counts = np.array([row[0] for row in rows], dtype=np.int64).reshape(-1, 4)
-        estimates = np.reshape([row[1] for row in rows], (-1, 3, 3))
-        columns: dict[str, Any] = {"rule": np.array([self[at].text for at in counts[:, 0]], str)}
-        if len(classes) > 2:
-            columns["class"] = [classes[output] for output in counts[:, 1]]
-        columns |= {"n_in": counts[:, 2], "n_out": counts[:, 3]}
-        for at, name in enumerate(("rate_in", "rate_out", "ratio")):
-            names = (name, f"{name}_low", f"{name}_high")
-            columns |= dict(zip(names, estimates[:, at].T, strict=True))
-        return make_frame(columns, source.backend)
+        model, names = self._model, feature_names(self)
+        dataset = self._inputs.read_outcomes(self, model, names, X, y, sample_weight, groups)
+        rows: list[Any] = model.evaluate(dataset, Runtime(n_jobs, progress))
+        columns: dict[str, Any] = {"rule": np.array([self[row["rule"]].text for row in rows], str)}
+        if len(classes := model.classes) > 2:
+            columns["class"] = [classes[row["output"]] for row in rows]
+        for name in ("n_in", "n_out"):
+            columns[name] = np.array([row[name] for row in rows], dtype=np.int64)
+        for name in ("rate_in", "rate_out", "ratio"):
+            for part, end in (("value", ""), ("low", "_low"), ("high", "_high")):
+                columns[name + end] = np.array([row[name][part] for row in rows])
+        return make_frame(columns, dataset.source.backend)
 
     def plot(self, ax: Axes | None = None, *, max_rules: int | None = 30) -> Axes:
-        """Draw the outcome inside and outside each rule; with more than two classes, inside.
+        """Draw the outcome inside and outside each printed rule, with its effect and rows.
+
+        With more than two classes it draws their shares inside. A scorecard draws its points.
 
         Parameters
         ----------
@@ -203,45 +247,33 @@ class Rules(Result, Sequence[Rule]):
             Rules to draw; None draws all.
         """
         max_rules = _options.optional_integer("max_rules", max_rules)
-        return plots.plot_rules(weighted(self), self._model, max_rules, ax)
+        return plots.plot_rules(self.printed, self._model, max_rules, ax)
 
     def _heading(self) -> str:
-        return self._model.heading(3)
+        return self._model.layout(3, None)["heading"]
 
-    def _summary(self, digits: int = 3) -> Columns:
-        rules, spec = weighted(self), f".{self._model.output_digits(digits)}f"
-
-        def outputs(side: str) -> list[Any]:
-            values = [getattr(rule, side) for rule in rules]
-            return [_shares(value, spec) for value in values] if self._model.classes else values
-
-        names: dict[str, Any] = {"if": [rule.text for rule in rules]}
-        numbers: dict[str, Any] = {
-            "weight": [rule.weight for rule in rules],
-            "rows": [rule.support[0] for rule in rules],
-            "frequency": [rule.frequency for rule in rules],
+    def _summary(self) -> Columns:
+        layout = self._model.layout(3, None)
+        return {
+            name: [row[at] for row in layout["rows"]] for at, name in enumerate(layout["header"])
         }
-        if (pairs := self._model.printed_classes()) is None:
-            return names | {"then": outputs("then"), "else": outputs("otherwise")} | numbers
-        classes = self._model.classes
-        lines = [
-            (rule, at) for rule, pair in zip(self, pairs, strict=True) if rule.weight for at in pair
-        ]
-        shares = {
-            "class": [str(classes[at]) for _, at in lines],
-            "then": [format(np.take(rule.then, at), spec) for rule, at in lines],
-            "else": [format(np.take(rule.otherwise, at), spec) for rule, at in lines],
-        }
-        return _on_first_lines(names) | shares | _on_first_lines(numbers)
 
     def _repr_html_(self) -> str:
-        subject, _, formula = self._heading().rpartition("\n")
-        table = Display(self._summary(), max_rows=None).html()
-        return html_block(subject, f"<p>{html.escape(formula)}</p>{table}", self.notes)
+        layout = self._model.layout(3, None)
+        rules = Display(self._summary(), max_rows=None)
+        rules.is_numeric[1:-1] = [True] * (len(rules.header) - 2)
+        parts = [rules.html()] if layout["rows"] else []
+        if layout["totals"]:
+            columns = {title: cells for title, *cells in zip(*layout["totals"], strict=True)}
+            totals = Display(columns, max_rows=None)
+            totals.is_numeric = [True, True]
+            parts.append(totals.html())
+        parts += [f"<p>{html.escape(sentence)}</p>" for sentence in layout["footer"]]
+        return html_block(layout["heading"], "".join(parts), self.notes)
 
 
-def weighted(rules: Sequence[Rule]) -> list[Rule]:
-    """Return the rules that affect predictions."""
+def active(rules: Sequence[Rule]) -> list[Rule]:
+    """Return the rules that predictions are made with."""
     return [rule for rule in rules if rule.weight > 0]
 
 
@@ -250,42 +282,9 @@ def feature_names(rules: Sequence[Rule]) -> list[str]:
     return [str(condition.feature) for rule in rules for condition in rule.conditions]
 
 
-def _on_first_lines(columns: Columns) -> dict[str, Any]:
-    """Give each value two lines, and leave the second blank."""
-    return {
-        name: [cell for it in values for cell in (it, None)] for name, values in columns.items()
-    }
-
-
-def _shares(output: Output, spec: str) -> str:
-    if isinstance(output, tuple):
-        return f"({', '.join(format(share, spec) for share in output)})"
-    return format(output, spec)
-
-
-def _rule(items: dict[str, Any], inputs: Inputs) -> Rule:
-    conditions = tuple(
-        Condition(
-            inputs.label(part["feature"]),
-            part["op"],
-            tuple(part["levels"])
-            if part["levels"]
-            else _threshold(part["threshold"], part["kind"]),
-            part["missing"],
-            part["text"],
-        )
-        for part in items["conditions"]
-    )
-    then, otherwise = (
-        output[0] if len(output) == 1 else tuple(output)
-        for output in (items["then"], items["otherwise"])
-    )
-    items.update(conditions=conditions, then=then, otherwise=otherwise)
-    return Rule(**items)
-
-
-def _threshold(number: float | None, kind: Kind) -> Any:
-    """A threshold as a Python value of the column's kind."""
+def threshold_of(part: ConditionOut) -> Any:
+    """Return a condition's threshold as a Python value of the column's kind."""
+    number, kind = part["threshold"], part["kind"]
     if number is None or kind in ("number", "float32"):
         return number
     whole, rest = divmod(number, 1)
@@ -298,3 +297,35 @@ def _threshold(number: float | None, kind: Kind) -> Any:
         return (dt.datetime.min + value).time()
     is_instant = kind == "datetime_utc" and isinstance(value, dt.datetime)
     return value.replace(tzinfo=dt.UTC) if is_instant else value
+
+
+def _rounded(output: Output) -> str:
+    if isinstance(output, tuple):
+        return f"({', '.join(map(_rounded, output))})"
+    return f"{output:.4g}"
+
+
+def _output(values: list[float]) -> Output:
+    return values[0] if len(values) == 1 else tuple(values)
+
+
+def _condition(part: ConditionOut, inputs: Inputs) -> Condition:
+    value: Any = tuple(part["levels"])
+    if part["op"] not in ("in", "not in"):
+        value = value[0] if value else threshold_of(part)
+    label = inputs.label(part["feature"])
+    return Condition(label, part["op"], value, part["missing"], part["quantile"], part["text"])
+
+
+def _rule(items: RuleOut, inputs: Inputs) -> Rule:
+    return Rule(
+        conditions=tuple(_condition(part, inputs) for part in items["conditions"]),
+        effect=_output(items["effect"]),
+        then=_output(items["then"]),
+        otherwise=_output(items["otherwise"]),
+        support=items["support"],
+        points=items["points"],
+        frequency=items["frequency"],
+        weight=items["weight"],
+        text=items["text"],
+    )

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tabsight import _core, _options
 from tabsight._rules.inputs import Inputs
+from tabsight._table.levels import Time, from_micros, to_micros
 
 if TYPE_CHECKING:
-    from tabsight._rules.base import Sirus
-    from tabsight._rules.estimators import SirusClassifier, SirusRegressor
+    from tabsight._rules.base import RuleEstimator
 
 # These say how a fit was run, not what it found.
 _NOT_SAVED = ("n_jobs", "progress")
 
 
-def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
+def load_rules(text: str | bytes) -> RuleEstimator:
     """Read a model that ``to_json`` saved, from Python or from Rust.
 
     No code is run. A damaged or newer model raises `ValueError` with the cause.
@@ -31,7 +32,7 @@ def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
 
     Returns
     -------
-    SirusClassifier or SirusRegressor
+    RuleClassifier, RuleRegressor, SirusClassifier or SirusRegressor
         A fitted estimator with exactly the saved model's predictions.
 
     Examples
@@ -42,8 +43,6 @@ def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
     >>> ts.load_rules(model.to_json()).rules_ == model.rules_
     True
     """
-    from tabsight._rules.estimators import SirusClassifier, SirusRegressor
-
     if not isinstance(text, str | bytes):
         raise TypeError(
             f"expected the text of a saved model, got {type(text).__name__}; read the file first"
@@ -53,9 +52,7 @@ def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
         model = _core.RuleModel(text)
     except UnicodeError as error:
         raise ValueError(f"cannot load the model: it is not UTF-8 text ({error})") from None
-    estimator = (
-        SirusClassifier(aggregation=model.aggregation) if model.classes else SirusRegressor()
-    )
+    estimator = _estimator_for(model)
     try:
         own = json.loads(text.lstrip("\ufeff"))["metadata"].get("python")
         with np.errstate(all="raise"):
@@ -64,6 +61,7 @@ def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
         ArithmeticError,
         AttributeError,
         LookupError,
+        RecursionError,
         SyntaxError,
         TypeError,
         ValueError,
@@ -73,18 +71,22 @@ def load_rules(text: str | bytes) -> SirusClassifier | SirusRegressor:
     return estimator
 
 
-def describe(estimator: Sirus) -> str:
+def _estimator_for(model: _core.RuleModel) -> RuleEstimator:
+    import tabsight
+
+    name = ("Sirus" if model.is_sirus else "Rule") + (
+        "Classifier" if model.classes else "Regressor"
+    )
+    estimator: RuleEstimator = getattr(tabsight, name)()
+    if model.is_sirus and model.classes:
+        estimator.set_params(aggregation=model.aggregation)
+    return estimator
+
+
+def describe(estimator: RuleEstimator) -> str:
     """Return the metadata to save with a fitted estimator, as JSON."""
     params = {k: v for k, v in estimator.get_params().items() if k not in _NOT_SAVED}
-    for name in ("categorical", "exclude"):
-        params[name] = _options.names(params[name])
-    # The model holds the thresholds themselves.
-    params["cuts"] = params["cuts"] and [
-        _saved_label(it) for it in params["cuts"] if it in estimator.cuts_
-    ]
-    if isinstance(params.get("class_weight"), Mapping):
-        params["class_weight"] = list(params["class_weight"].items())
-    if not isinstance(params["random_state"], int | np.integer):
+    if not isinstance(params.get("random_state", 0), int | np.integer):
         params["random_state"] = None
     inputs = estimator._inputs
     own = {
@@ -92,9 +94,38 @@ def describe(estimator: Sirus) -> str:
         "has_names": inputs.has_names,
         "declared": inputs.declared,
         "label_type": estimator._label_type,
-        "params": params,
+        "parameters": {name: _encode(value) for name, value in params.items()},
     }
     return json.dumps({"python": own}, default=_plain)
+
+
+def _encode(value: Any) -> Any:
+    """A parameter as JSON. What JSON lacks is an object whose one key names the type."""
+    if isinstance(value, Time | np.datetime64 | np.timedelta64):
+        return {"time": list(to_micros(value))}
+    if isinstance(value, float | np.floating) and not math.isfinite(value):
+        return {"float": str(value)}
+    if isinstance(value, Mapping):
+        return {"mapping": [[_encode(key), _encode(item)] for key, item in value.items()]}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        items = list(map(_encode, value))
+        return {"tuple": items} if isinstance(value, tuple) else items
+    return value
+
+
+def _decode(saved: Any) -> Any:
+    match saved:
+        case {"time": [kind, micros]}:
+            return from_micros(kind, micros)
+        case {"float": text}:
+            return float(text)
+        case {"mapping": pairs}:
+            return {_decode(key): _decode(item) for key, item in pairs}
+        case {"tuple": items}:
+            return tuple(map(_decode, items))
+        case list():
+            return list(map(_decode, saved))
+    return saved
 
 
 def _plain(value: object) -> object:
@@ -107,8 +138,8 @@ def _saved_label(label: Hashable) -> object:
     return saved if str(_label(saved)) == str(label) else str(label)
 
 
-def _restore(estimator: Sirus, model: _core.RuleModel, own: Any) -> None:
-    names = [name for name, _, _ in model.features]
+def _restore(estimator: RuleEstimator, model: _core.RuleModel, own: Any) -> None:
+    names = [feature["name"] for feature in model.features]
     if own is None:
         has_names = names != [f"x{column}" for column in range(len(names))]
         estimator._adopt(model, Inputs(list(names), has_names, []), model.notes, None)
@@ -123,15 +154,22 @@ def _restore(estimator: Sirus, model: _core.RuleModel, own: Any) -> None:
         raise ValueError("the columns repeat, or are not in the order of the features")
     estimator._adopt(model, inputs, model.notes, _checked_type(own["label_type"], model.classes))
 
-    params = dict(own["params"])
+    if "parameters" in own:
+        params = {name: _decode(value) for name, value in own["parameters"].items()}
+    else:
+        params = _parameters_of_version_1(dict(own["params"]), estimator.cuts_)
+    known = estimator.get_params().keys() - {*_NOT_SAVED, "aggregation"}
+    estimator.set_params(**{name: value for name, value in params.items() if name in known})
+
+
+def _parameters_of_version_1(params: dict[str, Any], cuts: Mapping[Any, Any]) -> dict[str, Any]:
     for name in ("categorical", "exclude"):
         params[name] = tuple(map(_label, params[name]))
     if params["cuts"] is not None:
-        params["cuts"] = {label: estimator.cuts_[label] for label in map(_label, params["cuts"])}
+        params["cuts"] = {label: cuts[label] for label in map(_label, params["cuts"])}
     if isinstance(params.get("class_weight"), list):
         params["class_weight"] = dict(params["class_weight"])
-    known = estimator.get_params().keys() - {*_NOT_SAVED, "aggregation"}
-    estimator.set_params(**{name: value for name, value in params.items() if name in known})
+    return params
 
 
 def _label(saved: Any) -> Hashable:

@@ -1,7 +1,5 @@
 //! Bindings of `tabsight-forest`.
 
-mod model;
-
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use tabsight_base::parse_choice;
@@ -11,10 +9,10 @@ use tabsight_forest::{
 
 use crate::dataset::DatasetArg;
 use crate::error::OrRaise;
+use crate::model::RuleModel;
 use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
 use crate::table::PyLevel;
-use model::RuleModel;
 
 /// The dictionary that Python's `crate_options` builds.
 #[derive(FromPyObject)]
@@ -163,7 +161,6 @@ fn cross_validate_sirus(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<RuleModel>()?;
     module.add_function(wrap_pyfunction!(fit_sirus, module)?)?;
     module.add_function(wrap_pyfunction!(cross_validate_sirus, module)?)
 }

@@ -9,7 +9,7 @@ use tabsight_rules::rows::RowSet;
 
 use crate::bins::{Binned, Binner, Bins, Cut, Origin, association};
 use crate::trees::{PathCounts, Step};
-use crate::{Condition, Test};
+use crate::{Condition, OrderedCut, Test};
 use independence::Span;
 
 /// A rule needs this many independent rows on each side, or this share of a small table.
@@ -201,12 +201,12 @@ impl Region {
                 |cut| Test::Below(cut.threshold),
             ),
             Bins::Ordered { order, cuts } => {
-                let at = |cut: Option<&Cut>| cut.map(|cut| cut.unrounded as usize);
-                let start = at(self.bins.start.checked_sub(1).map(|cut| &cuts[cut])).unwrap_or(0);
-                let end = at(cuts.get(self.bins.end - 1)).unwrap_or(order.len());
-                let mut levels = order[start..end].to_vec();
-                levels.sort();
-                (vec![Test::In(levels.clone())], Bounds::Levels(levels))
+                let at = |cut: &Cut| OrderedCut::new(order.clone(), cut.unrounded as usize);
+                self.between(
+                    cuts,
+                    |cut| Test::LevelAtLeast(at(cut)),
+                    |cut| Test::LevelBelow(at(cut)),
+                )
             }
             Bins::Categorical(bins) => {
                 let mut levels = bins[self.bins.clone()].concat();

@@ -23,15 +23,14 @@ fn version_1_still_means_the_same() {
     for (found, log_odds) in predictions.column(1).iter().zip(log_odds) {
         assert!((found - 1.0 / (1.0 + (-log_odds).exp())).abs() < 1e-15);
     }
-    let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-    assert_eq!(parse(&model.to_json()), parse(VERSION_1));
+    assert_eq!(Model::from_json(&model.to_json()).unwrap(), model);
 }
 
 #[test]
 fn damage_is_refused_with_its_cause() {
     for (pointer, value, cause) in [
         ("/format", json!("other"), "\"format\""),
-        ("/version", json!(2), "upgrade tabsight"),
+        ("/version", json!(3), "upgrade tabsight"),
         ("/version", json!("1"), "\"version\""),
         ("/task", json!("regression"), "task does not fit"),
         ("/classes", json!(["yes", "no"]), "not ascending"),
@@ -124,7 +123,7 @@ fn whatever_loads_can_be_used() {
             let Ok(model) = Model::from_json(&damaged.to_string()) else { continue };
             n_loaded += 1;
             assert_eq!(Model::from_json(&model.to_json()).unwrap(), model);
-            assert!(model.to_string().contains("rule"));
+            assert!(model.to_string().lines().count() > model.printed().rules.len());
             assert!(
                 model.feature_importances().iter().all(|share| (0.0..=1.0).contains(share)),
                 "{damaged}"

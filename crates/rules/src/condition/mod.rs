@@ -1,18 +1,22 @@
-//! One test on one column, and how it is printed.
+//! One test on one column.
 
 pub(crate) mod format;
 mod threshold;
+mod wording;
 
-use std::fmt;
+use std::sync::Arc;
 
 use tabsight_base::{Kind, Level};
 
 pub use threshold::short_threshold;
+pub use wording::wrap;
+pub(crate) use wording::{clauses, is_flag};
 
 /// A test on one column, such as `age < 42` or `colour in {blue, green}`.
 ///
-/// It means what it prints: a level that is not listed fails, and so does a missing value unless
-/// the text says `or missing`.
+/// It means what it prints: a missing value fails unless the text says `or missing`. A model may
+/// first put a typical value in the place of a blank or an unseen level; see
+/// [`Feature`](crate::Feature).
 ///
 /// ```
 /// use tabsight_rules::{Condition, Kind, Test};
@@ -20,6 +24,7 @@ pub use threshold::short_threshold;
 /// let test = Test::AtLeast(1_577_836_800.0);
 /// let recent = Condition { feature: "sold".into(), kind: Kind::Date, test, missing: true };
 /// assert_eq!(recent.to_string(), "sold >= 2020-01-01 or missing");
+/// assert_eq!(recent.negated().to_string(), "sold < 2020-01-01");
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
@@ -35,6 +40,7 @@ pub struct Condition {
 
 /// What a [`Condition`] asks of a value that is present. Dates and times are in seconds.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Test {
     /// It is less than the threshold.
     Below(f64),
@@ -42,60 +48,110 @@ pub enum Test {
     AtLeast(f64),
     /// It is one of these levels, which are ascending.
     In(Vec<Level>),
-    /// None passes; the condition's `missing` is true.
+    /// It is none of these levels, which are ascending.
+    NotIn(Vec<Level>),
+    /// It comes before the cut in its column's order.
+    LevelBelow(OrderedCut),
+    /// It does not come before the cut in its column's order.
+    LevelAtLeast(OrderedCut),
+    /// None passes.
     IsMissing,
-    /// All pass; the condition's `missing` is false.
+    /// All pass.
     IsNotMissing,
 }
 
+/// A place in the order of a column's levels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OrderedCut {
+    order: Arc<[Level]>,
+    at: usize,
+}
+
+impl OrderedCut {
+    /// The cut before `order[at]`; `order` runs from low to high. Panics unless there is a level on
+    /// each side.
+    pub fn new(order: impl Into<Arc<[Level]>>, at: usize) -> Self {
+        let order = order.into();
+        assert!((1..order.len()).contains(&at), "a cut needs a level on each side");
+        Self { order, at }
+    }
+
+    /// All the levels, from low to high.
+    pub fn order(&self) -> &[Level] {
+        &self.order
+    }
+
+    /// The levels before the cut.
+    pub fn below(&self) -> &[Level] {
+        &self.order[..self.at]
+    }
+
+    /// The first level after the cut.
+    pub fn level(&self) -> &Level {
+        &self.order[self.at]
+    }
+}
+
 impl Test {
-    /// The operator, as printed: `<`, `>=`, `in`, `is missing` or `is not missing`.
+    /// The operator: `<`, `>=`, `in`, `not in`, `is missing` or `is not missing`.
     pub fn op(&self) -> &'static str {
         match self {
-            Self::Below(_) => "<",
-            Self::AtLeast(_) => ">=",
+            Self::Below(_) | Self::LevelBelow(_) => "<",
+            Self::AtLeast(_) | Self::LevelAtLeast(_) => ">=",
             Self::In(_) => "in",
+            Self::NotIn(_) => "not in",
             Self::IsMissing => "is missing",
             Self::IsNotMissing => "is not missing",
+        }
+    }
+
+    /// The levels that the test knows of: its list, or its column's whole order.
+    pub fn levels(&self) -> &[Level] {
+        match self {
+            Self::In(levels) | Self::NotIn(levels) => levels,
+            Self::LevelBelow(cut) | Self::LevelAtLeast(cut) => cut.order(),
+            _ => &[],
+        }
+    }
+
+    /// Whether `value` passes. A number is a [`Level::Float`].
+    pub fn passes(&self, value: &Level) -> bool {
+        match self {
+            Self::Below(threshold) => value.as_number().is_some_and(|value| value < *threshold),
+            Self::AtLeast(threshold) => value.as_number().is_some_and(|value| value >= *threshold),
+            Self::In(levels) => levels.binary_search(value).is_ok(),
+            Self::NotIn(levels) => levels.binary_search(value).is_err(),
+            Self::LevelBelow(cut) => cut.below().contains(value),
+            Self::LevelAtLeast(cut) => !cut.below().contains(value),
+            Self::IsMissing => false,
+            Self::IsNotMissing => true,
+        }
+    }
+
+    /// The test that exactly the other values pass.
+    pub fn negated(&self) -> Self {
+        match self.clone() {
+            Self::Below(threshold) => Self::AtLeast(threshold),
+            Self::AtLeast(threshold) => Self::Below(threshold),
+            Self::In(levels) => Self::NotIn(levels),
+            Self::NotIn(levels) => Self::In(levels),
+            Self::LevelBelow(cut) => Self::LevelAtLeast(cut),
+            Self::LevelAtLeast(cut) => Self::LevelBelow(cut),
+            Self::IsMissing => Self::IsNotMissing,
+            Self::IsNotMissing => Self::IsMissing,
         }
     }
 }
 
 impl Condition {
-    /// The text of all `conditions` holding at once: `age < 42 and (bmi >= 30 or missing)`.
-    pub fn join(conditions: &[Self]) -> String {
-        Self::clauses(conditions).join(" and ")
+    /// Whether `value` passes; `None` is missing.
+    pub fn passes(&self, value: Option<&Level>) -> bool {
+        value.map_or(self.missing, |value| self.test.passes(value))
     }
 
-    /// The texts that [`join`](Self::join) puts `and` between.
-    pub fn clauses(conditions: &[Self]) -> Vec<String> {
-        let text = |condition: &Self| match conditions.len() > 1 && condition.says_or_missing() {
-            true => format!("({condition})"),
-            false => condition.to_string(),
-        };
-        conditions.iter().map(text).collect()
-    }
-
-    fn says_or_missing(&self) -> bool {
-        self.missing && self.test != Test::IsMissing
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", format::unambiguous(&self.feature, &[]), self.test.op())?;
-        match &self.test {
-            Test::Below(threshold) | Test::AtLeast(threshold) => {
-                write!(formatter, " {}", format::of_kind(*threshold, self.kind))?;
-            }
-            Test::In(levels) => {
-                let text =
-                    |level: &Level| format::unambiguous(&level.to_string(), &[',', '{', '}']);
-                let levels: Vec<String> = levels.iter().map(text).collect();
-                write!(formatter, " {{{}}}", levels.join(", "))?;
-            }
-            Test::IsMissing | Test::IsNotMissing => {}
-        }
-        formatter.write_str(if self.says_or_missing() { " or missing" } else { "" })
+    /// The condition that holds for exactly the other rows.
+    pub fn negated(&self) -> Self {
+        let (feature, kind) = (self.feature.clone(), self.kind);
+        Self { feature, kind, test: self.test.negated(), missing: !self.missing }
     }
 }

@@ -3,8 +3,7 @@
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use tabsight_base::Kind;
-
-use super::format::{DAY, calendar};
+use tabsight_base::time::{DAY, calendar};
 
 /// A cut with no more significant digits than this is short already.
 const SHORT_DIGITS: i32 = 3;

@@ -1,18 +1,19 @@
 //! How each rule fares on any rows, with 95% intervals.
 
-use tabsight_base::{Dataset, Error, Level, Monitor, Result, Table, text};
+use rayon::prelude::*;
+use serde::Serialize;
+use tabsight_base::chance::{self, Design, Estimate};
+use tabsight_base::{Input, Monitor, Result, Table};
 
 use super::Model;
-use crate::Condition;
-use crate::membership::Membership;
-use crate::outcome::{Labels, Outcome};
-use crate::patterns::{Patterns, Totals};
+use super::observed::Outcomes;
+use crate::outcome::take;
 
 /// The normal distribution's 97.5% point.
 const Z: f64 = 1.959_963_984_540_054;
 
 /// An estimate and its 95% interval. What the rows cannot tell is NaN.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Interval {
     /// The estimate.
     pub value: f64,
@@ -22,8 +23,20 @@ pub struct Interval {
     pub high: f64,
 }
 
+impl From<Option<Estimate>> for Interval {
+    fn from(estimate: Option<Estimate>) -> Self {
+        let known = |end: f64| if end.is_finite() { end } else { f64::NAN };
+        estimate.map_or(Self { value: f64::NAN, low: f64::NAN, high: f64::NAN }, |it| Self {
+            value: it.value,
+            low: known(it.low),
+            high: known(it.high),
+        })
+    }
+}
+
 /// One output of one rule, on the rows given to [`Model::evaluate`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct RuleEvaluation {
     /// The rule's position in the model.
     pub rule: usize,
@@ -31,7 +44,7 @@ pub struct RuleEvaluation {
     pub output: usize,
     /// The numbers of rows inside and outside the rule.
     pub support: (usize, usize),
-    /// The rate inside (Wilson's interval), or the mean (Student's).
+    /// The class's share inside, the mean, or the events per unit of time.
     pub inside: Interval,
     /// The same outside.
     pub outside: Interval,
@@ -39,16 +52,22 @@ pub struct RuleEvaluation {
     pub ratio: Interval,
 }
 
-/// The outcome on one side of a rule.
-struct Side {
-    interval: Interval,
-    /// The mean's logarithm and its variance.
-    log: (f64, f64),
+/// A number for each row, whose mean over some rows is wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Measured<'v> {
+    /// 0 or 1.
+    Share(&'v [f64]),
+    Mean(&'v [f64]),
+    /// Events, and the time in which they fell.
+    Rate(&'v [f64], &'v [f64]),
 }
 
 impl Model {
-    /// Counts, rates and their ratio for each rule and output. Rows with a missing target or a
-    /// weight of 0 are left out, and intervals use the weights' effective sample size.
+    /// [`evaluate_rules`](Self::evaluate_rules), for independent rows.
+    ///
+    /// # Errors
+    ///
+    /// As that.
     pub fn evaluate(
         &self,
         table: &Table<'_>,
@@ -56,135 +75,138 @@ impl Model {
         weights: Option<&[f64]>,
         monitor: &Monitor,
     ) -> Result<Vec<RuleEvaluation>> {
-        let (outcome, rows) = self.read_outcome(target, weights, monitor)?;
-        if target.n_rows() != table.n_rows() {
-            let (rows, values) = (text::count(table.n_rows(), "row"), target.n_rows());
-            return Err(Error::data(format!("the lengths differ: {rows}, but {values} targets")));
-        }
-        let conditions: Vec<&[Condition]> =
-            self.rules.iter().map(|it| &it.conditions[..]).collect();
-        let membership = Membership::new(&conditions, table, monitor)?;
-        let sides = Patterns::new(&membership, &rows, &outcome, monitor)?.sides(monitor)?;
-
-        let mut evaluations = Vec::new();
-        for (rule, totals) in sides.iter().enumerate() {
-            for output in 0..self.width() {
-                let [inside, outside] =
-                    totals.each_ref().map(|totals| match outcome.is_regression() {
-                        true => Side::of_mean(totals, outcome.units()),
-                        false => Side::of_rate(totals, output),
-                    });
-                let center = inside.log.0 - outside.log.0;
-                let reach = Z * (inside.log.1 + outside.log.1).sqrt();
-                let value = inside.interval.value / outside.interval.value;
-                let (low, high) = match value >= 0.0 && reach.is_finite() {
-                    true => ((center - reach).exp().min(value), (center + reach).exp().max(value)),
-                    false => (f64::NAN, f64::NAN),
-                };
-                evaluations.push(RuleEvaluation {
-                    rule,
-                    output,
-                    support: (totals[0].n_rows, totals[1].n_rows),
-                    inside: inside.interval,
-                    outside: outside.interval,
-                    ratio: Interval { value, low, high },
-                });
-            }
-        }
-        Ok(evaluations)
+        self.evaluate_rules(Input::new(table, target).weights(weights), monitor)
     }
 
-    /// The outcome in the model's terms, and the rows that count. Here it may be constant.
-    fn read_outcome(
+    /// Counts, rates and their ratio for each rule and output. Rows with a missing target or a
+    /// weight of 0 are left out, and the intervals allow for weights and groups.
+    ///
+    /// # Errors
+    ///
+    /// If the target is not like the model's, or as [`predict`](Self::predict).
+    pub fn evaluate_rules(
         &self,
-        target: &Table<'_>,
-        weights: Option<&[f64]>,
+        input: Input<'_>,
         monitor: &Monitor,
-    ) -> Result<(Outcome, Vec<usize>)> {
-        let [column] = target.columns() else {
-            return Err(Error::data(format!(
-                "expected one target column, found {}",
-                target.n_columns()
-            )));
+    ) -> Result<Vec<RuleEvaluation>> {
+        let observed = self.observe(input, monitor)?;
+        let membership = self.membership(&self.rules, &observed.features, monitor)?;
+        let (design, width) = (observed.design(), self.width());
+        let evaluate = |at: usize| {
+            monitor.check()?;
+            let (rule, output) = (at / width, at % width);
+            let (inside, outside): (Vec<usize>, Vec<usize>) =
+                (0..observed.features.n_rows()).partition(|&row| membership.holds(row, rule));
+            let in_class;
+            let measured = match &observed.outcomes {
+                Outcomes::Classes(classes) => {
+                    let class = self.positive().unwrap_or(output) as u32;
+                    in_class = Vec::from_iter(classes.iter().map(|&it| f64::from(it == class)));
+                    Measured::Share(&in_class)
+                }
+                Outcomes::Values(values) => Measured::Mean(values),
+                Outcomes::Events { events, time } => Measured::Rate(events, time),
+            };
+            let sides = [&inside[..], &outside[..]];
+            let means = sides.map(|rows| measured.over(rows, design));
+            let ratio = measured.ratio(sides, means, design);
+            let support = (inside.len(), outside.len());
+            Ok(RuleEvaluation { rule, output, support, inside: means[0], outside: means[1], ratio })
         };
-        target.map_columns(monitor, |_| Ok(()))?;
-        weights.map_or(Ok(()), |weights| Dataset::check_weights(weights, column.len()))?;
-        let numbers = column.to_vec();
-        let counts =
-            |&row: &usize| !numbers[row].is_nan() && weights.is_none_or(|all| all[row] > 0.0);
-        let rows: Vec<usize> = (0..numbers.len()).filter(counts).collect();
+        (0..self.rules.len() * width).into_par_iter().map(evaluate).collect()
+    }
+}
 
-        let read = |level: &Level| {
-            let found = match self.classes.is_empty() {
-                true => level.as_number(),
-                false => self.classes.binary_search(level).ok().map(|class| class as f64),
-            };
-            let expected =
-                if self.classes.is_empty() { "a number" } else { "a class of the model" };
-            let problem = || format!("holds {:?}, which is not {expected}", level.to_string());
-            found.ok_or_else(|| Error::column(column.name(), problem()))
-        };
-        let mut values = vec![0.0; numbers.len()];
-        for &row in &rows {
-            values[row] = match column.categories() {
-                Some(categories) => read(&categories.levels()[numbers[row] as usize])?,
-                None => read(&Level::Float(numbers[row]))?,
-            };
-        }
-        let labels = match self.classes.len() {
-            0 => {
-                // Rows that do not count must not pull the center away from those that do.
-                let usual = rows.first().map_or(0.0, |&row| values[row]);
-                (0..values.len()).filter(|row| !counts(row)).for_each(|row| values[row] = usual);
-                Labels::from_values(values)
+impl Measured<'_> {
+    pub fn over(self, rows: &[usize], design: Design<'_>) -> Interval {
+        let own = design.take(rows);
+        Interval::from(match self {
+            Self::Share(all) => {
+                chance::share(&Vec::from_iter(rows.iter().map(|&row| all[row] > 0.0)), own.design())
             }
-            n_classes => Labels::Classes {
-                codes: values.iter().map(|&class| class as u32).collect(),
-                n_classes,
-            },
+            Self::Mean(all) => chance::mean(&take(all, rows), own.design()),
+            Self::Rate(events, time) => {
+                chance::rate(&take(events, rows), &take(time, rows), own.design())
+            }
+        })
+    }
+
+    /// A row's amount, and what the amount is per.
+    fn fraction(self, row: usize) -> (f64, f64) {
+        match self {
+            Self::Share(all) | Self::Mean(all) => (all[row], 1.0),
+            Self::Rate(events, time) => (events[row], time[row]),
+        }
+    }
+
+    fn ratio(
+        self,
+        sides: [&[usize]; 2],
+        [inside, outside]: [Interval; 2],
+        design: Design<'_>,
+    ) -> Interval {
+        let value = inside.value / outside.value;
+        let is_plain = design.groups.is_none()
+            && design.weights.is_none_or(|all| all.iter().all(|&weight| weight == all[0]));
+        let (low, high) = match (self, self.counted_log_ratio(sides)) {
+            _ if value.is_nan() || value < 0.0 => (f64::NAN, f64::NAN),
+            (Self::Share(_), Some((centre, reach))) if is_plain => {
+                ((centre - reach).exp().min(value), (centre + reach).exp().max(value))
+            }
+            (_, Some(_)) if value == 0.0 || value.is_infinite() => {
+                (inside.low / outside.high, inside.high / outside.low)
+            }
+            (_, counted) => {
+                let reach = self.log_ratio_reach(sides, [inside.value, outside.value], design);
+                let reach = counted.map_or(reach, |(_, least)| least.max(reach));
+                let is_known = reach.is_finite() && !(inside.low + outside.low).is_nan();
+                if is_known {
+                    (value / reach.exp(), value * reach.exp())
+                } else {
+                    (f64::NAN, f64::NAN)
+                }
+            }
         };
-        Ok((Outcome::new(labels, weights.map(<[f64]>::to_vec)), rows))
+        Interval { value, low, high }
     }
-}
 
-impl Side {
-    fn of_rate(totals: &Totals, output: usize) -> Self {
-        let (rate, size) = (totals.sums[output] / totals.weight, effective_size(totals));
-        let pull = Z * Z / size;
-        let center = (rate + pull / 2.0) / (1.0 + pull);
-        let reach = Z * ((rate * (1.0 - rate) + pull / 4.0) / size).sqrt() / (1.0 + pull);
-        let (low, high) = ((center - reach).clamp(0.0, 1.0), (center + reach).clamp(0.0, 1.0));
-        // Half an event and half a row keep the ratio's interval finite when there is no event.
-        let (events, size) = (rate * size + 0.5, size + 0.5);
-        Self {
-            interval: Interval { value: rate, low: low.min(rate), high: high.max(rate) },
-            log: ((events / size).ln(), 1.0 / events - 1.0 / size),
+    /// The logarithm of a ratio of independent counts, and its interval's reach (Katz and others,
+    /// 1978). Half an event on each side keeps both finite where there is none.
+    fn counted_log_ratio(self, sides: [&[usize]; 2]) -> Option<(f64, f64)> {
+        let [inside, outside] = sides.map(|rows| {
+            let (mut events, mut size) = (0.5, 0.0);
+            for (amount, per) in rows.iter().map(|&row| self.fraction(row)) {
+                (events, size) = (events + amount, size + per);
+            }
+            match self {
+                Self::Share(_) => {
+                    Some(((events / (size + 0.5)).ln(), 1.0 / events - 1.0 / (size + 0.5)))
+                }
+                Self::Rate(..) => Some(((events / size).ln(), 1.0 / events)),
+                Self::Mean(_) => None,
+            }
+        });
+        Some((inside?.0 - outside?.0, Z * (inside?.1 + outside?.1).sqrt()))
+    }
+
+    /// The same reach from each row's influence on the logarithm, which holds for any weights and
+    /// for groups that lie on both sides.
+    fn log_ratio_reach(self, sides: [&[usize]; 2], means: [f64; 2], design: Design<'_>) -> f64 {
+        let mut influence = vec![0.0; sides[0].len() + sides[1].len()];
+        for ((rows, mean), sign) in sides.into_iter().zip(means).zip([1.0, -1.0]) {
+            let total: f64 =
+                rows.iter().map(|&row| design.weight(row) * self.fraction(row).0).sum();
+            for &row in rows {
+                let (amount, per) = self.fraction(row);
+                influence[row] = sign * (amount - mean * per) / total;
+            }
         }
-    }
-
-    fn of_mean(totals: &Totals, (center, scale): (f64, f64)) -> Self {
-        let (mean, freedom) = (totals.sums[0] / totals.weight, effective_size(totals) - 1.0);
-        let variance = (totals.squares / totals.weight - mean * mean).max(0.0);
-        let error = if freedom >= 1.0 { scale * (variance / freedom).sqrt() } else { f64::NAN };
-        let (value, reach) = (center + scale * mean, student_point(freedom) * error);
-        Self {
-            interval: Interval { value, low: value - reach, high: value + reach },
-            log: (value.abs().ln(), (error / value).powi(2)),
-        }
+        reach_of_sum(&influence, design)
     }
 }
 
-fn effective_size(totals: &Totals) -> f64 {
-    totals.weight.powi(2) / totals.squared_weights
-}
-
-/// Student's 97.5% point: exact for one and two degrees of freedom, and from the Cornish-Fisher
-/// expansion, good to 0.2%, for more.
-fn student_point(freedom: f64) -> f64 {
-    const TERMS: [f64; 4] = [2.372_271_230, 2.822_498_616, 2.555_849_680, 1.589_534_053];
-    match freedom {
-        ..2.0 => 12.706_204_736,
-        ..3.0 => 4.302_652_730,
-        _ => Z + TERMS.iter().rfold(0.0, |sum, term| (sum + term) / freedom),
-    }
+/// Half the width of the 95% interval of the weighted sum of `terms`.
+pub(super) fn reach_of_sum(terms: &[f64], design: Design<'_>) -> f64 {
+    let total: f64 = (0..terms.len()).map(|row| design.weight(row)).sum();
+    chance::mean(terms, design).map_or(f64::NAN, |mean| total * (mean.high - mean.value))
 }

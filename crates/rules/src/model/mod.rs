@@ -1,145 +1,201 @@
 //! A fitted model, and what it says about itself.
 
 mod evaluate;
+mod feature;
+mod figures;
+mod observed;
 mod predict;
+mod predicted;
+mod reasons;
+mod rule;
 mod saved;
+mod scorecard;
 mod sql;
 mod text;
+mod validate;
 
-use tabsight_base::{Error, Kind, Level, Note, Result};
+use rayon::prelude::*;
+use tabsight_base::{Error, Level, Note, Result, Table};
 
 pub use evaluate::{Interval, RuleEvaluation};
-pub use sql::Dialect;
+pub use feature::{Feature, Spelling};
+pub use predicted::{BaselineHazard, Clock, Predicted};
+pub use reasons::{Reason, Reasons};
+pub use rule::Rule;
+pub use sql::{Dialect, SqlOutput};
+pub use text::{Layout, PrintedRules};
+pub use validate::{Band, Cutoff, Metric, SurvivalCurve, Validation, ValidationOptions};
 
+use crate::condition::clauses;
 use crate::outcome::output_width;
 use crate::{Aggregation, Condition};
 
-/// If all `conditions` hold, the output is `then`; if not, `otherwise`.
+/// A few rules whose effects add up, from a fit or [`Model::from_json`].
 ///
-/// An output has one value for regression (the mean) and for two classes (the second's share), and
-/// a share per class for more.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rule {
-    /// What a row must satisfy.
-    pub conditions: Vec<Condition>,
-    /// The share of the trees that have this path.
-    pub frequency: f64,
-    /// The mean outcome of the training rows inside the rule.
-    pub then: Vec<f64>,
-    /// The mean outcome of those outside.
-    pub otherwise: Vec<f64>,
-    /// The numbers of training rows inside and outside.
-    pub support: (usize, usize),
-    /// What the output is multiplied by; never negative.
-    pub weight: f64,
-}
-
-/// A column that a model was fitted on.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Feature {
-    /// The column's name.
-    pub name: String,
-    /// What its values mean.
-    pub kind: Kind,
-    /// The thresholds that the trees could choose from, ascending; none for a categorical column.
-    pub cuts: Vec<f64>,
-}
-
-/// A fitted SIRUS model, from a fit or [`Model::from_json`].
-///
-/// A row's score is the intercept plus each rule's weight times its output. For a weighted
-/// classifier that is a log-odds; otherwise it is the prediction itself. Printing a model shows it
-/// whole, up to four classes.
+/// A row's score is the intercept plus the effect of each rule that holds for it; the
+/// [`Predicted`] says what the score means. Printing a model shows it whole, up to four classes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    pub(crate) target: String,
-    pub(crate) classes: Vec<Level>,
-    pub(crate) aggregation: Aggregation,
-    pub(crate) features: Vec<Feature>,
-    pub(crate) rules: Vec<Rule>,
-    pub(crate) intercept: Vec<f64>,
-    pub(crate) mean: Vec<f64>,
-    pub(crate) penalty: Option<f64>,
-    pub(crate) n_trees: usize,
+    target: String,
+    predicted: Predicted,
+    features: Vec<Feature>,
+    rules: Vec<Rule>,
+    intercept: Vec<f64>,
+    mean: Vec<f64>,
+    /// In a scorecard, the effect of one point.
+    unit: Option<f64>,
+    sirus: Option<Sirus>,
     /// What was left out or cut short.
     pub notes: Vec<Note>,
     /// Anything that should be saved with the model. Predictions ignore it.
     pub metadata: serde_json::Map<String, serde_json::Value>,
 }
 
+/// What only a SIRUS model has (Bénard, Biau, Da Veiga and Scornet, 2021).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sirus {
+    /// How the rules are combined. Regression is always weighted.
+    pub aggregation: Aggregation,
+    /// The paper's constant, to which each rule adds its weight times `then` or `otherwise`.
+    pub intercept: Vec<f64>,
+    /// The penalty on the weights, unless they are a plain average. For regression it is a
+    /// multiple of the target's variance.
+    pub penalty: Option<f64>,
+    /// The number of trees that were grown.
+    pub n_trees: usize,
+}
+
+impl Sirus {
+    /// The score of a row for which none of the `rules` holds.
+    fn baseline(&self, rules: &[Rule]) -> Vec<f64> {
+        let mut scores = self.intercept.clone();
+        for rule in rules {
+            scores.iter_mut().zip(&rule.otherwise).for_each(|(sum, it)| *sum += rule.weight * it);
+        }
+        scores
+    }
+}
+
 /// What a fit found, from which [`Model::new`] makes a model.
 #[doc(hidden)]
-pub struct Parts {
+pub struct Parts<'t, 'a> {
     pub target: String,
-    pub classes: Vec<Level>,
-    pub aggregation: Aggregation,
+    pub predicted: Predicted,
+    /// The training rows, with every column that a rule uses.
+    pub training: &'t Table<'a>,
+    pub weights: Option<&'t [f64]>,
     pub features: Vec<Feature>,
     pub rules: Vec<Rule>,
+    /// The score where no rule holds. SIRUS has its own, and may leave this empty.
     pub intercept: Vec<f64>,
     pub mean: Vec<f64>,
-    pub penalty: Option<f64>,
-    pub n_trees: usize,
+    pub sirus: Option<Sirus>,
     pub notes: Vec<Note>,
 }
 
 impl Model {
+    /// Learns the typical values for new rows. Unless the rules are those of SIRUS, it also turns
+    /// each to name the smaller group, and sorts them by importance.
     #[doc(hidden)]
-    pub fn new(parts: Parts) -> Result<Self> {
-        let Parts {
-            target,
-            classes,
-            aggregation,
-            features,
-            rules,
-            intercept,
-            mean,
-            penalty,
-            n_trees,
-            notes,
-        } = parts;
-        let metadata = Default::default();
-        let model = Self {
-            target,
-            classes,
-            aggregation,
-            features,
-            rules,
-            intercept,
-            mean,
-            penalty,
-            n_trees,
-            notes,
-            metadata,
+    pub fn new(mut parts: Parts<'_, '_>) -> Result<Self> {
+        let mut conditions: Vec<&mut Condition> =
+            parts.rules.iter_mut().flat_map(|rule| &mut rule.conditions).collect();
+        let mut used = Vec::new();
+        for feature in &mut parts.features {
+            let own: Vec<_> = conditions.extract_if(.., |it| it.feature == feature.name).collect();
+            if !own.is_empty() {
+                let column = &parts.training.columns()[parts.training.position(&feature.name)?];
+                used.push((feature, column, own));
+            }
+        }
+        if let Some(stray) = conditions.first() {
+            return Err(Error::column(&stray.feature, "is in a rule, but is not a feature"));
+        }
+        used.into_par_iter()
+            .for_each(|(feature, column, mut own)| feature.learn(column, parts.weights, &mut own));
+
+        let baseline = parts.sirus.as_ref().map(|sirus| sirus.baseline(&parts.rules));
+        let mut model = Self {
+            target: parts.target,
+            predicted: parts.predicted,
+            features: parts.features,
+            rules: parts.rules,
+            intercept: baseline.unwrap_or(parts.intercept),
+            mean: parts.mean,
+            unit: None,
+            sirus: parts.sirus,
+            notes: parts.notes,
+            metadata: Default::default(),
         };
+        if model.sirus.is_none() {
+            PrintedRules { intercept: model.intercept, rules: model.rules } = model.arranged();
+        }
         match model.has_finite_scores() {
             true => Ok(model),
             false => Err(Error::column(&model.target, "is too large to add up; rescale it")),
         }
     }
 
-    /// The rules, the most frequent first, including those of weight 0.
+    /// The rules, the most important first. Those of SIRUS are as the paper has them: the most
+    /// frequent first, on the side that the trees took, and including those of weight 0.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }
 
-    /// The target's name.
+    /// The target's name: for a rate that of the counts, and for survival that of the event.
     pub fn target(&self) -> &str {
         &self.target
     }
 
-    /// The classes, ascending; none for regression.
-    pub fn classes(&self) -> &[Level] {
-        &self.classes
+    /// What the model predicts.
+    pub fn predicted(&self) -> &Predicted {
+        &self.predicted
     }
 
-    /// How the rules are combined. Regression is always weighted.
+    /// The classes, ascending; none unless the model is a classifier.
+    pub fn classes(&self) -> &[Level] {
+        match &self.predicted {
+            Predicted::Classes { classes, .. } => classes,
+            _ => &[],
+        }
+    }
+
+    /// With two classes, the position of the one that scores, effects and exports are about.
+    pub fn positive(&self) -> Option<usize> {
+        match &self.predicted {
+            Predicted::Classes { classes, positive } if classes.len() == 2 => Some(*positive),
+            _ => None,
+        }
+    }
+
+    /// What SIRUS adds, if it fitted this model.
+    pub fn sirus(&self) -> Option<&Sirus> {
+        self.sirus.as_ref()
+    }
+
+    /// How the rules are combined: weighted, unless SIRUS was asked for an average.
     pub fn aggregation(&self) -> Aggregation {
-        self.aggregation
+        self.sirus().map_or(Aggregation::Weighted, |sirus| sirus.aggregation)
+    }
+
+    /// The penalty on the weights of SIRUS.
+    pub fn penalty(&self) -> Option<f64> {
+        self.sirus()?.penalty
+    }
+
+    /// The number of trees that SIRUS grew.
+    pub fn n_trees(&self) -> usize {
+        self.sirus().map_or(0, |sirus| sirus.n_trees)
     }
 
     /// Whether scores are log-odds, which the logistic or softmax function makes probabilities.
     pub fn scores_are_log_odds(&self) -> bool {
-        !self.classes.is_empty() && self.aggregation == Aggregation::Weighted
+        !self.classes().is_empty() && self.aggregation() == Aggregation::Weighted
+    }
+
+    /// Whether scores are the logarithms of rates or hazards.
+    pub fn scores_are_log_rates(&self) -> bool {
+        matches!(self.predicted, Predicted::Rate { .. } | Predicted::Survival { .. })
     }
 
     /// The columns at fitting, in order.
@@ -147,7 +203,7 @@ impl Model {
         &self.features
     }
 
-    /// The constant of each score.
+    /// The score of a row for which none of the [`rules`](Self::rules) holds.
     pub fn intercept(&self) -> &[f64] {
         &self.intercept
     }
@@ -157,61 +213,74 @@ impl Model {
         &self.mean
     }
 
-    /// The penalty on the weights, unless they are a plain average. For regression it is a
-    /// multiple of the target's variance.
-    pub fn penalty(&self) -> Option<f64> {
-        self.penalty
-    }
-
-    /// The number of trees that were grown.
-    pub fn n_trees(&self) -> usize {
-        self.n_trees
-    }
-
-    /// Each feature's share of the model. A rule counts by the standard deviation of what it adds
-    /// to the training rows' scores, divided equally among its columns.
+    /// Each feature's share of the model. A rule's [`importance`](Rule::importance) is divided
+    /// equally among its columns.
     pub fn feature_importances(&self) -> Vec<f64> {
         let mut importances = vec![0.0; self.features.len()];
         for rule in &self.rules {
-            let (inside, outside) = (rule.support.0 as f64, rule.support.1 as f64);
-            let jumps =
-                (0..self.width()).map(|output| rule.adds(true, output) - rule.adds(false, output));
-            let spread = (inside * outside).sqrt() / (inside + outside).max(1.0);
-            let is_used = |&feature: &usize| {
-                rule.conditions.iter().any(|it| it.feature == self.features[feature].name)
-            };
-            let used: Vec<usize> = (0..self.features.len()).filter(is_used).collect();
-            let share = jumps.fold(0.0, f64::hypot) * spread / used.len() as f64;
-            used.iter().for_each(|&feature| importances[feature] += share);
+            let mut used: Vec<usize> = rule.conditions.iter().map(|it| self.position(it)).collect();
+            used.sort_unstable();
+            used.dedup();
+            used.iter().for_each(|&at| importances[at] += rule.importance() / used.len() as f64);
         }
         let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         importances.iter().map(|importance| importance / total).collect()
     }
 
+    /// The text of some of the model's `conditions`, in the fewest words.
+    pub fn describe(&self, conditions: &[Condition]) -> String {
+        let simple: Vec<_> = conditions.iter().map(|it| self.feature(it).simplify(it)).collect();
+        let is_flag = |name: &str| self.features.iter().any(|it| it.is_flag && it.name == name);
+        clauses(&simple, is_flag).join(" and ")
+    }
+
+    /// Some of the model's `conditions` with the typical values applied, so that they say by
+    /// themselves where a blank and an unseen level go.
+    pub fn resolved(&self, conditions: &[Condition]) -> Vec<Condition> {
+        conditions.iter().map(|condition| self.feature(condition).resolve(condition)).collect()
+    }
+
+    /// All rules by importance, those of one condition turned to name the smaller group.
+    fn arranged(&self) -> PrintedRules {
+        let (mut intercept, mut rules) = (self.intercept.clone(), self.rules.clone());
+        for rule in &mut rules {
+            if rule.conditions.len() == 1 && rule.is_usual() {
+                intercept.iter_mut().zip(&rule.effect).for_each(|(sum, effect)| *sum += effect);
+                *rule = rule.turned(rule.conditions[0].negated());
+            }
+            rule.conditions.iter_mut().for_each(|it| *it = self.feature(it).simplify(it));
+        }
+        rules.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
+        PrintedRules { intercept, rules }
+    }
+
+    fn position(&self, condition: &Condition) -> usize {
+        let position = self.features.iter().position(|it| it.name == condition.feature);
+        position.expect("a model's conditions are on its features")
+    }
+
+    fn feature(&self, condition: &Condition) -> &Feature {
+        &self.features[self.position(condition)]
+    }
+
     /// The number of scores per row.
-    pub(crate) fn width(&self) -> usize {
-        output_width(self.classes.len())
+    fn width(&self) -> usize {
+        output_width(self.classes().len())
     }
 
-    /// The rules that affect predictions.
-    pub(crate) fn weighted_rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().filter(|rule| rule.weight > 0.0)
-    }
-
-    /// Whether no row's score, nor the difference of two, can overflow.
-    pub(crate) fn has_finite_scores(&self) -> bool {
-        let largest =
-            |rule: &Rule, output| rule.adds(true, output).abs() + rule.adds(false, output).abs();
-        let reach = |(output, intercept): (usize, &f64)| {
-            intercept.abs() + self.rules.iter().map(|rule| largest(rule, output)).sum::<f64>()
-        };
-        self.intercept.iter().enumerate().map(reach).sum::<f64>().is_finite()
-    }
-}
-
-impl Rule {
-    /// What the rule adds to the score of `output`, for a row inside it or outside.
-    pub(crate) fn adds(&self, inside: bool, output: usize) -> f64 {
-        self.weight * if inside { self.then[output] } else { self.otherwise[output] }
+    /// Whether no row's score or prediction, nor the difference of two, can overflow.
+    fn has_finite_scores(&self) -> bool {
+        let paper = self.sirus().map_or(&[][..], |sirus| &sirus.intercept);
+        let mut reach: f64 = self.intercept.iter().chain(paper).map(|it| it.abs()).sum();
+        for rule in &self.rules {
+            reach += rule.effect.iter().map(|it| it.abs()).sum::<f64>();
+            if self.sirus.is_some() {
+                let outputs = rule.then.iter().chain(&rule.otherwise);
+                reach += outputs.map(|it| (rule.weight * it).abs()).sum::<f64>();
+            }
+        }
+        let raises = self.rules.iter().map(|rule| rule.effect[0].max(0.0));
+        let highest = self.intercept[0] + raises.sum::<f64>();
+        reach.is_finite() && (!self.scores_are_log_rates() || highest.exp().is_finite())
     }
 }
