@@ -21,14 +21,14 @@ const UNSEEN: f64 = -1.0;
 /// match and makes it the nearest of more than its share of rows.
 #[derive(Clone, Debug)]
 pub struct Gower {
-    scales: Vec<Scale>,
+    domains: Vec<Domain>,
     /// The table column behind each coordinate.
     order: Vec<usize>,
     layout: GowerLayout,
 }
 
 #[derive(Clone, Debug)]
-enum Scale {
+enum Domain {
     Range(NumberRange),
     Levels(Arc<[Level]>),
 }
@@ -45,32 +45,32 @@ impl Gower {
     /// Measures the columns of `table`. Refuses infinity.
     pub fn fit(table: &Table<'_>, monitor: &Monitor) -> Result<Self> {
         let described = table.map_columns(monitor, |dense| {
-            let scale = match dense.values {
-                DenseValues::Numeric(_, range) => Scale::Range(range),
-                DenseValues::Categorical(categories) => Scale::Levels(categories.levels().into()),
+            let domain = match dense.values {
+                DenseValues::Numeric(_, range) => Domain::Range(range),
+                DenseValues::Categorical(categories) => Domain::Levels(categories.levels().into()),
             };
-            let run = match &scale {
+            let run = match &domain {
                 _ if dense.is_constant() => Run::Constant,
                 _ if dense.n_missing() > 0 => Run::Gaps,
                 // Two codes, 0 and 1, are as far apart as the ends of a range.
-                Scale::Levels(levels) if levels.len() > 2 => Run::Codes,
+                Domain::Levels(levels) if levels.len() > 2 => Run::Codes,
                 _ => Run::Ranged,
             };
             let typical = if run == Run::Gaps { typical_difference(&dense) } else { 1.0 };
-            Ok((scale, run, typical))
+            Ok((domain, run, typical))
         })?;
-        let (scales, runs, typical): (Vec<Scale>, Vec<Run>, Vec<f64>) =
+        let (domains, runs, typical): (Vec<Domain>, Vec<Run>, Vec<f64>) =
             described.into_iter().collect();
         let mut order: Vec<usize> = (0..runs.len()).filter(|&j| runs[j] != Run::Constant).collect();
         order.sort_by_key(|&j| runs[j]);
         let mut layout = GowerLayout {
             n_ranged: order.partition_point(|&j| runs[j] <= Run::Ranged),
             n_complete: order.partition_point(|&j| runs[j] <= Run::Codes),
-            categorical: order.iter().map(|&j| matches!(scales[j], Scale::Levels(_))).collect(),
+            categorical: order.iter().map(|&j| matches!(domains[j], Domain::Levels(_))).collect(),
             typical: Arc::default(),
         };
         layout.typical = order.iter().map(|&j| layout.on_grid(typical[j])).collect();
-        Ok(Self { scales, order, layout })
+        Ok(Self { domains, order, layout })
     }
 
     /// The table column behind each coordinate.
@@ -80,20 +80,20 @@ impl Gower {
 
     /// The coordinate of one `value` of a table column: a number, or a position in its levels.
     pub fn coordinate(&self, column: usize, value: f64) -> f64 {
-        match self.scales[column] {
-            Scale::Range(range) => share_of(range, value),
-            Scale::Levels(_) => value,
+        match self.domains[column] {
+            Domain::Range(range) => share_of(range, value),
+            Domain::Levels(_) => value,
         }
     }
 
     /// The rows of `table`, which has the fitted table's columns in the same order.
     pub fn points(&self, table: &Table<'_>, monitor: &Monitor) -> Result<Points> {
-        if table.n_columns() != self.scales.len() {
-            let (found, fitted) = (table.n_columns(), self.scales.len());
+        if table.n_columns() != self.domains.len() {
+            let (found, fitted) = (table.n_columns(), self.domains.len());
             return Err(Error::data(format!("expected {fitted} columns, found {found}")));
         }
         let columns = (table.select(&self.order))
-            .map_columns(monitor, |dense| self.scales[self.order[dense.index]].apply(dense))?;
+            .map_columns(monitor, |dense| self.domains[self.order[dense.index]].apply(dense))?;
         let metric = Metric::Gower(self.layout.clone());
         Points::build(metric, table.n_rows(), columns.len(), monitor, |row, out| {
             out.iter_mut().zip(&columns).for_each(|(slot, column)| *slot = column[row]);
@@ -121,7 +121,7 @@ fn typical_difference(dense: &Dense<'_>) -> f64 {
     }
 }
 
-impl Scale {
+impl Domain {
     fn apply(&self, dense: Dense<'_>) -> Result<Vec<f64>> {
         match (self, dense.values) {
             (&Self::Range(range), DenseValues::Numeric(values, _)) => {

@@ -1,7 +1,8 @@
 //! Distances between rows, computed a tile at a time and never stored.
 //!
 //! Rows become [`Points`] through [`Gower`] (mixed columns with gaps) or [`Points::from_matrix`].
-//! [`Points::nearest`] searches them, and [`Points::scan`] hands over every distance.
+//! [`Points::nearest`] searches them, and [`Points::scan`] hands over every distance. A
+//! [`KdTree`] hands over only those of near rows, and the same ones.
 //!
 //! ```
 //! use tabsight_base::distance::Gower;
@@ -19,6 +20,7 @@
 //! ```
 
 mod gower;
+mod kd_tree;
 mod nearest;
 mod points;
 #[cfg(test)]
@@ -26,6 +28,7 @@ mod tests;
 mod tile;
 
 pub use gower::Gower;
+pub use kd_tree::{KdTree, LEAF_SLOTS, TreeLabels, Visitor};
 pub use nearest::{NO_ROW, Neighbour, minimum};
 pub use points::{Norm, Points};
 pub use tile::{Batch, GOWER_BITS};

@@ -121,7 +121,14 @@ impl Points {
         })
     }
 
+    /// The lines of the panel that holds `row`.
+    #[inline(always)]
+    pub(super) fn panel(&self, row: usize) -> &[Line] {
+        &self.lines[row / PANEL_ROWS * self.width()..][..self.width()]
+    }
+
     /// Lines per panel.
+    #[inline(always)]
     pub(super) fn width(&self) -> usize {
         self.n_columns + 1
     }

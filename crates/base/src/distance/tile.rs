@@ -13,7 +13,7 @@ use crate::{Monitor, Result};
 /// which differ only by rounding error come out equal.
 pub const GOWER_BITS: u32 = 38;
 /// Adding and subtracting this rounds to such a multiple.
-const GOWER_ROUNDER: f64 = (1u64 << (52 - GOWER_BITS)) as f64;
+pub(super) const GOWER_ROUNDER: f64 = (1u64 << (52 - GOWER_BITS)) as f64;
 
 const TILE_QUERIES: usize = 4;
 const MAX_TILE_PANELS: usize = 32;

@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use rand::Rng;
-use rayon::prelude::*;
 use tabsight_base::distance::{Gower, Points};
 use tabsight_base::{Monitor, Result};
 
-use super::Shortlist;
+use super::search::{Index, Route};
+use crate::encoded::{count_levels, gather};
 use crate::problem::{Outcome, Problem, Purpose};
 
 /// The queries that share one pass over the points.
 pub(crate) const BATCH_ROWS: usize = 32;
+/// In a scan, the distance between two points of one group. No other distance exceeds 1.
+const APART: f64 = 2.0;
 
 /// Points sorted by class and then by row. Regression has one class.
 pub(crate) struct Cloud<'m> {
@@ -23,7 +25,14 @@ pub(crate) struct Cloud<'m> {
     pub class_of: Vec<usize>,
     /// The points of each class.
     pub classes: Vec<Range<usize>>,
+    /// Points of one group are never neighbours. Without groups, each point is a group.
+    pub groups: Vec<u32>,
+    pub is_grouped: bool,
     pub monitor: &'m Monitor,
+    /// 0, 1, 2, ...: the points in the order in which a scan passes them.
+    pub(super) identity: Vec<u32>,
+    pub(super) index: Option<Index>,
+    pub(super) route: Route,
 }
 
 impl<'m> Cloud<'m> {
@@ -40,26 +49,23 @@ impl<'m> Cloud<'m> {
         let rng = &mut problem.stream(Purpose::Ties, 0);
         let keys = rows.iter().map(|_| rng.next_u32() | 1).collect();
         let class_of = rows.iter().map(class).collect();
-        Ok(Self::grouped(points, keys, rows, class_of, monitor))
+        let groups = problem.groups.as_ref().map(|groups| groups.take(&rows).codes().to_vec());
+        Ok(Self::of_parts(points, keys, rows, class_of, groups, monitor))
     }
 
     /// The points at `order`, with `class_of` ascending from 0 without a gap. Its rows are `order`.
-    pub fn regroup(&self, order: Vec<usize>, class_of: Vec<usize>) -> Result<Self> {
-        let keys = order.iter().map(|&point| self.keys[point]).collect();
-        Ok(Self::grouped(
-            self.points.take(&order, self.monitor)?,
-            keys,
-            order,
-            class_of,
-            self.monitor,
-        ))
+    pub fn rearranged(&self, order: Vec<usize>, class_of: Vec<usize>) -> Result<Self> {
+        let (points, keys) = (self.points.take(&order, self.monitor)?, gather(&self.keys, &order));
+        let groups = self.is_grouped.then(|| gather(&self.groups, &order));
+        Ok(Self::of_parts(points, keys, order, class_of, groups, self.monitor))
     }
 
-    fn grouped(
+    fn of_parts(
         points: Points,
         keys: Vec<u32>,
         rows: Vec<usize>,
         class_of: Vec<usize>,
+        groups: Option<Vec<u32>>,
         monitor: &'m Monitor,
     ) -> Self {
         let mut classes: Vec<Range<usize>> = Vec::new();
@@ -67,7 +73,21 @@ impl<'m> Cloud<'m> {
             let start = classes.last().map_or(0, |last| last.end);
             classes.push(start..start + run.len());
         }
-        Self { points, keys, rows, class_of, classes, monitor }
+        let (identity, is_grouped) = (Vec::from_iter(0..rows.len() as u32), groups.is_some());
+        let groups = groups.unwrap_or_else(|| identity.clone());
+        let (index, route) = (None, Route::Pairs);
+        Self { points, keys, rows, class_of, classes, groups, is_grouped, monitor, identity, index, route }
+    }
+
+    /// The number of points in each group.
+    pub fn group_sizes(&self) -> Vec<usize> {
+        let n_groups = self.groups.iter().max().map_or(0, |&last| last as usize + 1);
+        count_levels(self.groups.iter().copied(), n_groups)
+    }
+
+    /// How many neighbours every point can have.
+    pub fn most_neighbours(&self) -> usize {
+        self.len() - self.group_sizes().into_iter().max().unwrap_or(0)
     }
 
     pub fn len(&self) -> usize {
@@ -82,7 +102,7 @@ impl<'m> Cloud<'m> {
     }
 
     /// Calls `visit(query, first, distances)` for each of the points at `queries` and all points
-    /// in `among` other than itself.
+    /// in `among` other than itself. The rest of its group lie further off than any other point.
     pub fn scan(
         &self,
         queries: &[usize],
@@ -90,7 +110,15 @@ impl<'m> Cloud<'m> {
         mut visit: impl FnMut(usize, usize, &[f64]),
     ) -> Result<()> {
         let batch = self.points.batch(queries.iter().copied());
+        let mut screened = Vec::new();
         self.points.scan(among, &batch, self.monitor, |query, first, distances| {
+            let mut distances = distances;
+            if self.is_grouped {
+                let (own, pairs) = (self.groups[queries[query]], distances.iter().zip(&self.groups[first..]));
+                screened.clear();
+                screened.extend(pairs.map(|(&it, &group)| if group == own { APART } else { it }));
+                distances = &screened;
+            }
             match queries[query].checked_sub(first).filter(|&own| own < distances.len()) {
                 None => visit(query, first, distances),
                 Some(own) => {
@@ -99,59 +127,6 @@ impl<'m> Cloud<'m> {
                 }
             }
         })
-    }
-
-    /// Runs `work` in parallel on batches of points of one class, with a state for each point, as
-    /// the stage `label` of the monitor.
-    pub fn for_each_batch<T: Send>(
-        &self,
-        label: &'static str,
-        mut states: &mut [T],
-        work: impl Fn(&[usize], Range<usize>, &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        self.monitor.begin(label, self.len());
-        let mut batches = Vec::new();
-        for class in &self.classes {
-            let (own, rest) = states.split_at_mut(class.len());
-            let starts = class.clone().step_by(BATCH_ROWS);
-            batches.extend(starts.zip(own.chunks_mut(BATCH_ROWS)).map(|batch| (class, batch)));
-            states = rest;
-        }
-        batches.into_par_iter().with_max_len(1).try_for_each(|(class, (start, states))| {
-            let queries: Vec<usize> = (start..start + states.len()).collect();
-            work(&queries, class.clone(), states)?;
-            self.monitor.advance(queries.len())
-        })
-    }
-
-    /// For each point, its `length` nearest others.
-    pub fn shortlists(&self, length: usize) -> Result<Vec<Shortlist>> {
-        let mut lists: Vec<_> = (0..self.len()).map(|_| Shortlist::new(length)).collect();
-        self.for_each_batch("finding neighbours", &mut lists, |queries, _, lists| {
-            self.scan(queries, 0..self.len(), |query, first, distances| {
-                lists[query].offer_all(first, distances, self.keys[queries[query]], &self.keys);
-            })
-        })?;
-        Ok(lists)
-    }
-
-    /// The nearest point to each of the `new` ones, which take over this cloud's keys in reverse.
-    pub fn nearest_to(&self, new: &Points) -> Result<Vec<usize>> {
-        self.monitor.begin("placing new points", new.n_rows());
-        let mut nearest = vec![0; new.n_rows()];
-        let batches = nearest.par_chunks_mut(BATCH_ROWS).with_max_len(1).enumerate();
-        batches.try_for_each(|(index, nearest)| {
-            let start = index * BATCH_ROWS;
-            let batch = new.batch(start..start + nearest.len());
-            let mut lists: Vec<_> = nearest.iter().map(|_| Shortlist::new(1)).collect();
-            self.points.scan(0..self.len(), &batch, self.monitor, |query, first, distances| {
-                let key = self.keys[start + query].reverse_bits() | 1;
-                lists[query].offer_all(first, distances, key, &self.keys);
-            })?;
-            nearest.iter_mut().zip(lists).for_each(|(slot, list)| *slot = list.links()[0].to);
-            self.monitor.advance(nearest.len())
-        })?;
-        Ok(nearest)
     }
 
     /// Writes the point at `position` on the way between two others. Where either has a gap, the

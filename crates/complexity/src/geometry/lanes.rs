@@ -1,10 +1,10 @@
 //! Vector sweeps over a stretch of distances, up to a word of results at a time.
 
-use fearless_simd::{dispatch, f64x8, prelude::*, u64x8};
+use fearless_simd::{dispatch, f64x8, prelude::*, u32x16, u64x8};
 use fearless_simd_macros::simd;
 use tabsight_base::simd::level;
 
-use super::rank;
+use super::{Word, rank};
 
 /// The values that one mask covers.
 pub(crate) const WORD: usize = 64;
@@ -36,6 +36,32 @@ pub(crate) fn within<S: Simd>(simd: S, distances: &[f64], bound: f64) -> u64 {
     let mut mask = rest.iter().rfold(0, |mask, &distance| mask << 1 | u64::from(distance <= bound));
     for block in blocks.iter().rev() {
         mask = mask << 8 | f64x8::from_slice(simd, block).simd_le(bound).to_bitmask();
+    }
+    mask
+}
+
+/// A bit for each of up to [`WORD`] labels that equals `label`.
+#[inline(always)]
+pub(crate) fn equal<S: Simd>(simd: S, labels: &[u32], label: u32) -> u64 {
+    let (blocks, rest) = labels.as_chunks::<16>();
+    let mut mask = rest.iter().rfold(0, |mask, &other| mask << 1 | u64::from(other == label));
+    for block in blocks.iter().rev() {
+        mask = mask << 16 | u32x16::from_slice(simd, block).simd_eq(label).to_bitmask();
+    }
+    mask
+}
+
+/// A bit for each point of `word` that ranks at most `bound`, and for any after the last whole block.
+#[inline(always)]
+pub(crate) fn ranked_up_to<S: Simd>(simd: S, word: &Word<'_>, bound: u64) -> u64 {
+    let mut mask = u64::MAX;
+    let blocks = word.distances.as_chunks::<8>().0.iter().zip(word.keys.as_chunks::<8>().0);
+    for (distances, keys) in blocks.rev() {
+        let mut ranks = [0; 8];
+        for at in 0..8 {
+            ranks[at] = rank(distances[at], word.key, keys[at]);
+        }
+        mask = mask << 8 | u64x8::from_slice(simd, &ranks).simd_le(bound).to_bitmask();
     }
     mask
 }
@@ -139,6 +165,16 @@ mod tests {
             assert_eq!(near, expected(&|at| distances[at] <= 0.5), "{name}");
             assert_eq!(below, expected(&|at| rank(distances[at], keys[3], keys[at]) < bound));
             assert_eq!(below, below_each, "{name}");
+
+            let (distances, keys) = (&distances[..length], &keys[..length]);
+            let word = Word { distances, points: keys, keys, key: keys[3] };
+            let [same, up_to] = dispatch!(level, simd => [
+                equal(simd, keys, keys[9]),
+                ranked_up_to(simd, &word, bound),
+            ]);
+            assert_eq!(same, 1 << 9, "{name}");
+            let may_pass = |at: usize| word.link(at).rank <= bound || at >= length / 8 * 8;
+            assert_eq!(expected(&|at| up_to >> at & 1 == 1), expected(&may_pass), "{name}");
         }
     }
 }

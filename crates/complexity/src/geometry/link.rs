@@ -26,6 +26,10 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    /// Ranks after every link.
+    pub const NONE: Self = Self { rank: u64::MAX, to: usize::MAX };
+
+    #[inline(always)]
     pub fn distance(self) -> f64 {
         distance_of(self.rank)
     }

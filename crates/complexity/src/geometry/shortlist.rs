@@ -1,95 +1,128 @@
 //! The few nearest points seen so far.
 
-use fearless_simd::{dispatch, prelude::*};
-use fearless_simd_macros::simd;
-use tabsight_base::simd::level;
+use fearless_simd::prelude::*;
+use rayon::prelude::*;
+use tabsight_base::Result;
 
-use super::lanes::{Ranks, WORD, ones, within};
-use super::{Link, distance_of, rank};
+use super::lanes::{ones, ranked_up_to};
+use super::{Among, Cloud, Link, Query, Word, distance_of};
 
 /// Enough links per point to hold nearly all of the minimum spanning tree.
 pub(crate) const SHORTLIST_LENGTH: usize = 6;
 /// More candidates than this in a word are ranked by vector, since they may be a mass of ties.
 const FEW_CANDIDATES: u32 = 4;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Shortlist {
-    links: Vec<Link>,
-    length: usize,
+/// At least one link, nearest first, with [`Link::NONE`] in the places not yet taken.
+pub(crate) trait Shortlist {
+    /// The links found.
+    fn links(&self) -> impl Iterator<Item = Link>;
+
     /// No link left off the list ranks below this; `u64::MAX` until the list is full.
-    bound: u64,
-}
-
-impl Shortlist {
-    pub fn new(length: usize) -> Self {
-        Self { links: Vec::with_capacity(length), length, bound: u64::MAX }
-    }
-
-    /// Nearest first.
-    pub fn links(&self) -> &[Link] {
-        &self.links
-    }
-
-    pub fn bound(&self) -> u64 {
-        self.bound
-    }
+    fn bound(&self) -> u64;
 
     /// The distance beyond which nothing can join the list.
-    pub fn reach(&self) -> f64 {
-        distance_of(self.bound)
+    #[inline(always)]
+    fn reach(&self) -> f64 {
+        distance_of(self.bound())
     }
 
-    /// Offers the points from `first` on, to the point with `key`.
-    pub fn offer_all(&mut self, first: usize, distances: &[f64], key: u32, keys: &[u32]) {
-        dispatch!(level(), simd => sweep(simd, self, first, distances, key, keys));
-    }
-
-    #[inline]
-    pub fn offer(&mut self, link: Link) {
-        if self.links.len() < self.length {
-            self.links.push(link);
-        } else if link >= self.links[self.length - 1] {
-            return;
-        }
-        let mut at = self.links.len() - 1;
-        while at > 0 && link < self.links[at - 1] {
-            self.links[at] = self.links[at - 1];
-            at -= 1;
-        }
-        self.links[at] = link;
-        if self.links.len() == self.length {
-            self.bound = self.links[self.length - 1].rank;
-        }
-    }
+    fn offer(&mut self, link: Link);
 
     /// Offers `link`, keeping only the better one if the list has a link that `is_rival` to it.
-    pub fn offer_instead(&mut self, link: Link, is_rival: impl Fn(&Link) -> bool) {
-        match self.links.iter().position(is_rival) {
-            Some(at) if self.links[at] < link => return,
-            Some(at) => drop(self.links.remove(at)),
-            None => {}
+    fn offer_instead(&mut self, link: Link, is_rival: impl Fn(Link) -> bool);
+
+    /// Offers the `near` points of `word`.
+    #[inline(always)]
+    fn offer_all<S: Simd>(&mut self, simd: S, mut near: u64, word: &Word<'_>) {
+        if near.count_ones() > FEW_CANDIDATES && self.bound() < u64::MAX {
+            near &= ranked_up_to(simd, word, self.bound());
         }
-        self.offer(link);
+        for at in ones(near) {
+            self.offer(word.link(at));
+        }
     }
 }
 
-#[simd]
-fn sweep<S: Simd>(
-    simd: S,
-    list: &mut Shortlist,
-    first: usize,
-    distances: &[f64],
-    key: u32,
-    keys: &[u32],
-) {
-    for (start, distances) in (first..).step_by(WORD).zip(distances.chunks(WORD)) {
-        let mut candidates = within(simd, distances, list.reach());
-        if candidates.count_ones() > FEW_CANDIDATES {
-            let ranks = Ranks::new(distances, key, &keys[start..]);
-            candidates = ranks.below(simd, list.bound.saturating_add(1));
+impl Shortlist for [Link] {
+    fn links(&self) -> impl Iterator<Item = Link> {
+        self.iter().copied().take_while(|&link| link != Link::NONE)
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> u64 {
+        self[self.len() - 1].rank
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, link: Link) {
+        let mut at = self.len() - 1;
+        if link >= self[at] {
+            return;
         }
-        for at in ones(candidates) {
-            list.offer(Link { rank: rank(distances[at], key, keys[start + at]), to: start + at });
+        while at > 0 && link < self[at - 1] {
+            self[at] = self[at - 1];
+            at -= 1;
         }
+        self[at] = link;
+    }
+
+    fn offer_instead(&mut self, link: Link, is_rival: impl Fn(Link) -> bool) {
+        let last = self.links().position(is_rival).unwrap_or(self.len() - 1);
+        self[..=last].offer(link);
+    }
+}
+
+/// The query that fills a shortlist.
+pub(crate) struct Nearest<'a> {
+    pub point: usize,
+    pub list: &'a mut [Link],
+}
+
+impl Query for Nearest<'_> {
+    fn point(&self) -> usize {
+        self.point
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> f64 {
+        self.list.reach()
+    }
+
+    #[inline(always)]
+    fn meet<S: Simd>(&mut self, simd: S, near: u64, word: &Word<'_>) {
+        self.list.offer_all(simd, near, word);
+    }
+}
+
+/// A shortlist for every point of a cloud, in its search order.
+pub(crate) struct Shortlists {
+    points: Vec<u32>,
+    links: Vec<Link>,
+    length: usize,
+}
+
+impl Shortlists {
+    /// For each point, its `length` nearest `among` the others.
+    pub fn find(cloud: &Cloud<'_>, length: usize, among: Among) -> Result<Self> {
+        let links = rayon::iter::repeat_n(Link::NONE, cloud.len() * length).collect();
+        let mut lists = Self { points: cloud.search_order(), links, length };
+        let mut queries: Vec<_> =
+            lists.iter_mut().map(|(point, list)| Nearest { point, list }).collect();
+        cloud.search("finding neighbours", among, &mut queries)?;
+        Ok(lists)
+    }
+
+    /// The point at `place` in the order, and its list.
+    pub fn get(&self, place: usize) -> (usize, &[Link]) {
+        (self.points[place] as usize, &self.links[place * self.length..][..self.length])
+    }
+
+    /// Each point with its list.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &[Link])> {
+        (0..self.points.len()).map(|place| self.get(place))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut [Link])> {
+        self.points.iter().map(|&point| point as usize).zip(self.links.chunks_mut(self.length))
     }
 }

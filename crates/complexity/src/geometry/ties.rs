@@ -1,69 +1,80 @@
 //! Means over a point's nearest neighbours, in which tied neighbours share the last places.
 
-use rayon::prelude::*;
+use fearless_simd::prelude::*;
 use tabsight_base::Result;
 
-use super::lanes::for_each_within;
-use super::{BATCH_ROWS, Cloud, Shortlist};
+use super::lanes::ones;
+use super::{Among, Cloud, Query, Shortlist, Shortlists, Word};
+
+/// Values are summed as whole multiples of one over this, so that their order changes nothing.
+const UNITS: f64 = (1u64 << 62) as f64;
 
 /// Sums and counts of the values strictly nearer than the last place, and of those tied for it.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    sums: [f64; 2],
+struct Tally<'a, F> {
+    point: usize,
+    last_place: f64,
+    value: &'a F,
+    sums: [i128; 2],
     counts: [usize; 2],
 }
 
-impl Tally {
+impl<F: Fn(usize, usize) -> f64> Tally<'_, F> {
     #[inline(always)]
-    fn add(&mut self, is_tied: bool, value: f64) {
-        self.sums[usize::from(is_tied)] += value;
-        self.counts[usize::from(is_tied)] += 1;
+    fn add(&mut self, other: usize, distance: f64) {
+        let is_tied = usize::from(distance == self.last_place);
+        self.sums[is_tied] += i128::from(((self.value)(self.point, other) * UNITS) as i64);
+        self.counts[is_tied] += 1;
+    }
+
+    fn mean(&self, k: usize) -> f64 {
+        let ([nearer, tied], [n_nearer, n_tied]) = (self.sums, self.counts);
+        (nearer as f64 + tied as f64 * (k - n_nearer) as f64 / n_tied as f64) / k as f64 / UNITS
     }
 }
 
-/// For each point, the mean of `value(point, neighbour)` over its `k` nearest neighbours.
-/// Every list has at least `k` links.
+impl<F: Fn(usize, usize) -> f64 + Sync> Query for Tally<'_, F> {
+    fn point(&self) -> usize {
+        self.point
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> f64 {
+        self.last_place
+    }
+
+    #[inline(always)]
+    fn meet<S: Simd>(&mut self, _: S, near: u64, word: &Word<'_>) {
+        for at in ones(near) {
+            self.add(word.points[at] as usize, word.distances[at]);
+        }
+    }
+}
+
+/// For each point, the mean over its `k` nearest neighbours of `value(point, neighbour)`, which
+/// lies between 0 and 1. Every list has at least `k` links.
 pub(crate) fn mean_over_nearest(
     cloud: &Cloud<'_>,
-    lists: &[Shortlist],
+    lists: &Shortlists,
     k: usize,
     value: impl Fn(usize, usize) -> f64 + Sync,
 ) -> Result<Vec<f64>> {
-    let last_place = |point: usize| lists[point].links()[k - 1].distance();
-    let mut tallies = vec![Tally::default(); cloud.len()];
-    let mut overflowing = Vec::new();
-    for (point, list) in lists.iter().enumerate() {
-        let edge = last_place(point);
-        if list.reach() == edge {
-            overflowing.push(point);
+    let (mut means, mut overflowing) = (vec![0.0; cloud.len()], Vec::new());
+    for (point, list) in lists.iter() {
+        let last_place = list[k - 1].distance();
+        let mut tally = Tally { point, last_place, value: &value, sums: [0; 2], counts: [0; 2] };
+        if list.reach() == last_place {
+            overflowing.push(tally);
             continue;
         }
-        for link in list.links().iter().take_while(|link| link.distance() <= edge) {
-            tallies[point].add(link.distance() == edge, value(point, link.to));
+        for link in list.links().take_while(|link| link.distance() <= last_place) {
+            tally.add(link.to, link.distance());
         }
+        means[point] = tally.mean(k);
     }
-
-    // Ties that run past the end of a list take another pass.
-    cloud.monitor.begin("counting ties", overflowing.len());
-    let recount = |queries: &[usize]| {
-        let mut tallies = vec![Tally::default(); queries.len()];
-        cloud.scan(queries, 0..cloud.len(), |query, first, distances| {
-            let (point, tally) = (queries[query], &mut tallies[query]);
-            let edge = last_place(point);
-            for_each_within(distances, edge, |at| {
-                tally.add(distances[at] == edge, value(point, first + at));
-            });
-        })?;
-        cloud.monitor.advance(queries.len())?;
-        Ok(tallies)
-    };
-    let recounted = overflowing.par_chunks(BATCH_ROWS).map(recount).collect::<Result<Vec<_>>>()?;
-    for (&point, tally) in overflowing.iter().zip(recounted.into_iter().flatten()) {
-        tallies[point] = tally;
+    // Ties that run past the end of a list take another search.
+    cloud.search("counting ties", Among::All, &mut overflowing)?;
+    for tally in overflowing {
+        means[tally.point] = tally.mean(k);
     }
-
-    let mean = |Tally { sums: [nearer, tied], counts: [n_nearer, n_tied] }| {
-        (nearer + tied * (k - n_nearer) as f64 / n_tied as f64) / k as f64
-    };
-    Ok(tallies.into_iter().map(mean).collect())
+    Ok(means)
 }

@@ -1,0 +1,164 @@
+//! A k-d tree under the Gower distance (Friedman, Bentley and Finkel, 1977).
+//!
+//! Boxes are held in single precision and only ever rule rows out, with room for their rounding.
+//! Every distance that is handed over is the very one that [`Points::scan`] gives.
+
+mod search;
+mod split;
+
+use super::points::{GowerLayout, Metric, PANEL_ROWS};
+use super::{NO_ROW, Points};
+use crate::{Monitor, Result};
+pub use search::Visitor;
+
+/// The slots of a leaf, and the most queries that walk the tree together.
+pub const LEAF_SLOTS: usize = PANEL_ROWS;
+/// The label of a node whose rows have different labels.
+const MIXED: u32 = u32::MAX;
+
+/// Points sorted into leaves, each of which has [`LEAF_SLOTS`] slots and fills the first of them.
+#[derive(Clone, Debug)]
+pub struct KdTree {
+    /// A point for each slot.
+    slots: Points,
+    rows: Vec<u32>,
+    /// Each node is followed by its left subtree, and then by its right one.
+    nodes: Vec<Node>,
+    /// By node, then coordinate.
+    extents: Vec<Extent>,
+    layout: GowerLayout,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Node {
+    /// Rows below `threshold`, and gaps, lie to the left. The right child is `right` nodes on.
+    Split { column: u32, threshold: f32, right: u32 },
+    Leaf { first_slot: u32, n_rows: u32 },
+}
+
+/// One side of a node's box.
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    low: f32,
+    high: f32,
+    /// No value is further from the box than this: 1, or less if the box holds a gap.
+    cap: f32,
+    /// How far a gap is from the box.
+    from_gap: f32,
+}
+
+/// A label for each slot of a [`KdTree`], so that a search can pass over nodes of one label.
+#[derive(Clone, Debug)]
+pub struct TreeLabels {
+    by_slot: Vec<u32>,
+    by_node: Vec<u32>,
+}
+
+impl TreeLabels {
+    /// The label of each slot.
+    pub fn by_slot(&self) -> &[u32] {
+        &self.by_slot
+    }
+}
+
+impl KdTree {
+    /// The tree of `points`, unless they are empty or their distance is not Gower's.
+    pub fn new(points: &Points, monitor: &Monitor) -> Result<Option<Self>> {
+        let Metric::Gower(layout) = &points.metric else { return Ok(None) };
+        if points.n_rows() == 0 || points.n_columns() == 0 {
+            return Ok(None);
+        }
+        let (order, mut nodes) = split::arrange(points, &layout.typical, monitor)?;
+        let (mut rows, mut copied, mut unplaced) = (Vec::new(), Vec::new(), &order[..]);
+        for node in &mut nodes {
+            if let Node::Leaf { first_slot, n_rows } = node {
+                let leaf;
+                (leaf, unplaced) = unplaced.split_at(*n_rows as usize);
+                *first_slot = rows.len() as u32;
+                rows.extend(leaf);
+                rows.resize(*first_slot as usize + LEAF_SLOTS, NO_ROW);
+                // Spare slots repeat a row, which leaves the box as it is.
+                copied.extend(leaf.iter().map(|&row| row as usize));
+                copied.resize(rows.len(), leaf[0] as usize);
+            }
+        }
+        let slots = points.take(&copied, monitor)?;
+        let extents = enclose(&slots, &nodes, &layout.typical);
+        Ok(Some(Self { slots, rows, nodes, extents, layout: layout.clone() }))
+    }
+
+    /// The row in each slot, or [`NO_ROW`]. Rows in neighbouring slots lie near each other.
+    pub fn rows(&self) -> &[u32] {
+        &self.rows
+    }
+
+    /// The point in each slot. As queries they are quicker to fetch than the original points.
+    pub fn slots(&self) -> &Points {
+        &self.slots
+    }
+
+    /// Something of each row, by slot.
+    pub fn by_slot(&self, of_row: impl Fn(usize) -> u32) -> Vec<u32> {
+        self.rows.iter().map(|&row| if row == NO_ROW { 0 } else { of_row(row as usize) }).collect()
+    }
+
+    /// Labels the rows, with numbers below `u32::MAX`.
+    pub fn labels(&self, of_row: impl Fn(usize) -> u32) -> TreeLabels {
+        let (by_slot, mut by_node) = (self.by_slot(of_row), vec![MIXED; self.nodes.len()]);
+        for (at, &node) in self.nodes.iter().enumerate().rev() {
+            let parts = match node {
+                Node::Split { right, .. } => &[by_node[at + 1], by_node[at + right as usize]],
+                Node::Leaf { first_slot, n_rows } => {
+                    &by_slot[first_slot as usize..][..n_rows as usize]
+                }
+            };
+            if parts.iter().all(|&label| label == parts[0]) {
+                by_node[at] = parts[0];
+            }
+        }
+        TreeLabels { by_slot, by_node }
+    }
+
+    /// The first slot of the leaf into which the point at `row` of `queries` falls.
+    pub fn place(&self, queries: &Points, row: usize) -> u32 {
+        let mut at = 0;
+        loop {
+            match self.nodes[at] {
+                Node::Leaf { first_slot, .. } => return first_slot,
+                Node::Split { column, threshold, right } => {
+                    let goes_right = queries.coordinate(row, column as usize) as f32 >= threshold;
+                    at += if goes_right { right as usize } else { 1 };
+                }
+            }
+        }
+    }
+}
+
+/// The box of every node.
+fn enclose(slots: &Points, nodes: &[Node], typical: &[f64]) -> Vec<Extent> {
+    let width = slots.n_columns();
+    let empty = Extent { low: f32::MAX, high: f32::MIN, cap: 1.0, from_gap: 1.0 };
+    let mut extents = vec![empty; nodes.len() * width];
+    for (at, &node) in nodes.iter().enumerate().rev() {
+        for column in 0..width {
+            extents[at * width + column] = match node {
+                Node::Split { right, .. } => {
+                    let [a, b] = [1, right as usize].map(|on| extents[(at + on) * width + column]);
+                    let (low, high) = (a.low.min(b.low), a.high.max(b.high));
+                    Extent { low, high, cap: a.cap.min(b.cap), from_gap: a.from_gap.min(b.from_gap) }
+                }
+                Node::Leaf { first_slot, .. } => {
+                    let values = slots.panel(first_slot as usize)[column].0.map(|it| it as f32);
+                    let low = values.into_iter().fold(empty.low, f32::min);
+                    let high = values.into_iter().fold(empty.high, f32::max);
+                    let typical = typical[column] as f32;
+                    match values.iter().any(|value| value.is_nan()) {
+                        true => Extent { low, high, cap: typical, from_gap: 0.0 },
+                        false => Extent { low, high, cap: 1.0, from_gap: typical },
+                    }
+                }
+            };
+        }
+    }
+    extents
+}
