@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 
 def classification(n_rows: int, n_columns: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """Two classes, 10 informative columns and 3% flipped labels, as a row-major array."""
+    """Two classes, up to 10 informative columns and 3% flipped labels, as a row-major array."""
     from sklearn.datasets import make_classification
 
-    X, y = make_classification(n_rows, n_columns, n_informative=10, flip_y=0.03, random_state=0)
+    n_informative = min(n_columns, 10)
+    kinds = {"n_informative": n_informative, "n_redundant": min(n_columns - n_informative, 2)}
+    X, y = make_classification(n_rows, n_columns, flip_y=0.03, random_state=0, **kinds)
     return np.ascontiguousarray(X), y
 
 

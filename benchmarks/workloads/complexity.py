@@ -1,6 +1,7 @@
-"""Complexity beside pymfe and problexity."""
+"""Complexity beside pymfe and problexity, and its searches beside the fastest trees."""
 
 import functools
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -20,8 +21,8 @@ def values(n_rows: int, n_columns: int = 20) -> Make:
     return functools.partial(inputs.regression, n_rows, n_columns)
 
 
-def ours(make: Make) -> Prepare:
-    return lambda: functools.partial(ts.complexity, *make())
+def ours(make: Make, **options: Any) -> Prepare:
+    return lambda: functools.partial(ts.complexity, *make(), **options)
 
 
 def pymfe(make: Make) -> Peer:
@@ -44,6 +45,31 @@ def problexity(make: Make) -> Peer:
         return lambda: ComplexityCalculator(mode="regression").fit(X, y)
 
     return Peer("problexity", prepare)
+
+
+def spanning_tree(make: Make) -> Peer:
+    def prepare() -> Callable[[], object]:
+        import quitefastmst
+
+        quitefastmst.omp_set_num_threads(os.cpu_count())
+        return functools.partial(quitefastmst.mst_euclid, make()[0])
+
+    return Peer("quitefastmst", prepare)
+
+
+def six_neighbours(make: Make) -> Peer:
+    def prepare() -> Callable[[], object]:
+        from sklearn.neighbors import NearestNeighbors
+
+        X, _ = make()
+        search = NearestNeighbors(n_neighbors=6, algorithm="kd_tree", metric="manhattan", n_jobs=-1)
+        return lambda: search.fit(X).kneighbors(X)
+
+    return Peer("scikit-learn's k-d tree", prepare)
+
+
+def n1_to_n4(n_rows: int) -> Prepare:
+    return ours(classes(n_rows, 4), measures=["N1", "N2", "N3", "N4"], max_rows=None)
 
 
 PYMFE_10K = pymfe(classes(10_000))
@@ -71,4 +97,31 @@ WORKLOADS = [
         50,
     ),
     Workload("complexity/150", f"{ALL}, 150 × 20", ours(classes(150)), pymfe(classes(150)), 1),
+    *(
+        Workload(
+            f"complexity/n1-{n_columns}",
+            f"N1, 100,000 × {n_columns}",
+            ours(classes(100_000, n_columns), measures="N1"),
+            spanning_tree(classes(100_000, n_columns)),
+            floor,
+            2,
+        )
+        for n_columns, floor in [(4, 0.7), (8, 1)]
+    ),
+    Workload(
+        "complexity/hardness",
+        "instance hardness, 100,000 × 4",
+        lambda: functools.partial(ts.instance_hardness, *inputs.classification(100_000, 4)),
+        six_neighbours(classes(100_000, 4)),
+        2,
+        6,
+    ),
+    Workload(
+        "complexity/growth",
+        "N1 to N4 on every row of 1,000,000 × 4",
+        n1_to_n4(1_000_000),
+        Peer("the same on 100,000 rows", n1_to_n4(100_000)),
+        1 / 15,
+        1 / 12,
+    ),
 ]

@@ -1,18 +1,19 @@
-//! Bindings of `tabsight-complexity`.
+//! Bindings of the complexity measures and instance hardness.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tabsight_base::{Column, Error, Table, parse_choice};
+use tabsight_base::parse_choice;
 use tabsight_complexity::{
-    Encoding, HardnessOptions, Histogram, Labels, MaxRows, Measure, Measured, Options, RowHardness,
-    Summary, Task,
+    ByClass, Encoding, Group, HardnessOptions, Histogram, Labels, MaxRows, Measure, Measured,
+    Options, RowHardness, Summary, Task, measure_complexity, score_hardness,
 };
 
+use crate::dataset::DatasetArg;
 use crate::error::OrRaise;
-use crate::note::notes_out;
+use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
-use crate::table::{PyLevel, TableArg};
+use crate::table::PyLevel;
 
 /// Python's `max_rows`: a count, "auto" or None.
 #[derive(FromPyObject)]
@@ -29,131 +30,166 @@ fn row_limit(given: Option<RowsArg>) -> MaxRows {
     }
 }
 
-fn only_column<'t, 'a>(targets: &'t Table<'a>) -> tabsight_base::Result<&'t Column<'a>> {
-    targets.columns().first().ok_or_else(|| Error::data("y is needed: a column's name or a vector"))
-}
-
-fn positions(py: Python<'_>, values: impl IntoIterator<Item = usize>) -> Bound<'_, PyArray1<i64>> {
+pub fn positions(py: Python<'_>, values: Vec<usize>) -> Bound<'_, PyArray1<i64>> {
     PyArray1::from_iter(py, values.into_iter().map(|value| value as i64))
 }
 
-#[pyfunction]
-#[allow(clippy::too_many_arguments)]
-fn complexity<'py>(
-    py: Python<'py>,
-    features: TableArg<'py>,
-    targets: TableArg<'py>,
-    task: &str,
-    groups: Vec<String>,
+/// Python's `ComplexityOptions`.
+#[derive(FromPyObject)]
+struct OptionsArg {
     measures: Vec<String>,
     eps: f64,
     max_rows: Option<RowsArg>,
+    chance: bool,
     seed: u64,
-    runtime: Runtime<'py>,
-) -> PyResult<Bound<'py, PyDict>> {
-    let groups = groups.iter().map(|group| parse_choice("groups", group).or_raise());
-    let options = Options {
-        task: parse_choice("task", task).or_raise()?,
-        groups: groups.collect::<PyResult<_>>()?,
-        measures,
-        eps,
-        max_rows: row_limit(max_rows),
-        seed,
-    };
-    let (features, targets) = (features.view()?, targets.view()?);
-    let result = runtime.run(|monitor| {
-        let (features, targets) = (features.build(monitor)?, targets.build(monitor)?);
-        tabsight_complexity::complexity(&features, only_column(&targets)?, &options, monitor)
-    })?;
-
-    let measures = result.measures.into_iter().map(|found| measured(py, found, result.task));
-    let classes = result.classes.into_iter().map(|(level, count)| (PyLevel(level), count));
-    let by_class = result.by_class.into_iter().map(|by| (by.measure.name(), by.values, by.chance));
-    let out = PyDict::new(py);
-    out.set_item("task", <&str>::from(result.task))?;
-    out.set_item("n_rows", result.n_rows)?;
-    out.set_item("n_columns", result.n_columns)?;
-    out.set_item("classes", classes.collect::<Vec<_>>())?;
-    out.set_item("measures", measures.collect::<PyResult<Vec<_>>>()?)?;
-    out.set_item("by_class", by_class.collect::<Vec<_>>())?;
-    out.set_item("notes", notes_out(&result.notes))?;
-    Ok(out)
 }
 
-fn measured(py: Python<'_>, found: Measured, task: Task) -> PyResult<Bound<'_, PyDict>> {
-    let Measured { measure, values, labels, n_rows } = found;
+#[derive(IntoPyObject)]
+struct ComplexityOut<'py> {
+    task: &'static str,
+    n_rows: usize,
+    n_columns: usize,
+    classes: Vec<PyLevel>,
+    class_sizes: Vec<usize>,
+    measures: Vec<MeasuredOut<'py>>,
+    by_class: Vec<ByClassOut>,
+    notes: Vec<PyNote>,
+}
+
+#[derive(IntoPyObject)]
+struct MeasuredOut<'py> {
+    name: &'static str,
+    group: &'static str,
+    meaning: &'static str,
+    higher_is_harder: bool,
+    n_rows: usize,
+    values: Bound<'py, PyArray1<f64>>,
+    chance: Option<f64>,
+    per: &'static str,
+    indices: Bound<'py, PyArray1<i64>>,
+    levels: Vec<Option<PyLevel>>,
+}
+
+#[derive(IntoPyObject)]
+struct ByClassOut {
+    name: &'static str,
+    values: Vec<f64>,
+    chance: Vec<f64>,
+}
+
+#[pyfunction]
+fn complexity<'py>(
+    py: Python<'py>,
+    dataset: DatasetArg<'py>,
+    options: OptionsArg,
+    runtime: Runtime<'py>,
+) -> PyResult<ComplexityOut<'py>> {
+    let OptionsArg { measures, eps, max_rows, chance, seed } = options;
+    let max_rows = row_limit(max_rows);
+    let options = Options { measures, eps, max_rows, chance, seed, ..Options::default() };
+    let result =
+        dataset.run(&runtime, |input, monitor| measure_complexity(input, &options, monitor))?;
+    let (classes, class_sizes) =
+        result.classes.into_iter().map(|(level, size)| (PyLevel(level), size)).unzip();
+    let by_class = |ByClass { measure, values, chance, .. }| ByClassOut {
+        name: measure.name(),
+        values,
+        chance,
+    };
+    Ok(ComplexityOut {
+        task: result.task.into(),
+        n_rows: result.n_rows,
+        n_columns: result.n_columns,
+        classes,
+        class_sizes,
+        measures: result.measures.into_iter().map(|it| measured(py, it, result.task)).collect(),
+        by_class: result.by_class.into_iter().map(by_class).collect(),
+        notes: notes_out(&result.notes),
+    })
+}
+
+fn measured(py: Python<'_>, found: Measured, task: Task) -> MeasuredOut<'_> {
+    let Measured { measure, values, labels, n_rows, chance, .. } = found;
     let mut levels = Vec::new();
     let (per, indices) = match labels {
-        Labels::Table => ("table", Vec::new()),
         Labels::Rows(rows) => ("row", rows),
         Labels::RowPairs(pairs) => ("row pair", pairs.into_flattened()),
         Labels::ClassPairs(pairs) => ("class pair", pairs.into_flattened()),
         Labels::Features(features) => {
             levels.extend(features.iter().map(|feature| match &feature.encoding {
-                Encoding::Numbers => None,
                 Encoding::Level(level) => Some(PyLevel(level.clone())),
                 Encoding::Missing => Some(PyLevel("(missing)".into())),
+                _ => None,
             }));
             ("feature", features.iter().map(|feature| feature.column).collect())
         }
+        _ => ("table", Vec::new()),
     };
-    let out = PyDict::new(py);
-    out.set_item("name", measure.name())?;
-    out.set_item("group", <&str>::from(measure.group()))?;
-    out.set_item("meaning", measure.meaning(task))?;
-    out.set_item("higher_is_harder", measure.higher_is_harder())?;
-    out.set_item("n_rows", n_rows)?;
-    out.set_item("values", values.into_pyarray(py))?;
-    out.set_item("per", per)?;
-    out.set_item("indices", positions(py, indices))?;
-    out.set_item("levels", levels)?;
-    Ok(out)
+    MeasuredOut {
+        name: measure.name(),
+        group: measure.group().into(),
+        meaning: measure.meaning(task),
+        higher_is_harder: measure.higher_is_harder(),
+        n_rows,
+        values: values.into_pyarray(py),
+        chance,
+        per,
+        indices: positions(py, indices),
+        levels,
+    }
 }
 
-#[pyfunction]
-#[allow(clippy::too_many_arguments)]
-fn instance_hardness<'py>(
-    py: Python<'py>,
-    features: TableArg<'py>,
-    targets: TableArg<'py>,
-    task: &str,
+/// Python's `HardnessOptions`.
+#[derive(FromPyObject)]
+struct HardnessArg {
     n_neighbors: usize,
     max_rows: Option<RowsArg>,
     seed: u64,
-    runtime: Runtime<'py>,
-) -> PyResult<Bound<'py, PyDict>> {
-    let task = parse_choice("task", task).or_raise()?;
-    let options = HardnessOptions { task, n_neighbors, max_rows: row_limit(max_rows), seed };
-    let (features, targets) = (features.view()?, targets.view()?);
-    let result = runtime.run(|monitor| {
-        let (features, targets) = (features.build(monitor)?, targets.build(monitor)?);
-        tabsight_complexity::instance_hardness(&features, only_column(&targets)?, &options, monitor)
-    })?;
+}
 
-    let (out, scores) = (PyDict::new(py), PyDict::new(py));
-    let classes = match result.scores {
-        RowHardness::Classification(found) => {
-            scores.set_item("class", positions(py, found.class))?;
-            scores.set_item("kdn", found.kdn.into_pyarray(py))?;
-            scores.set_item("N2", found.n2.into_pyarray(py))?;
-            scores.set_item("border", found.on_border.into_pyarray(py))?;
-            scores.set_item("local_set_size", positions(py, found.local_set_size))?;
-            scores.set_item("nearest_enemy", positions(py, found.nearest_enemy))?;
-            found.classes.into_iter().map(PyLevel).collect()
+#[derive(IntoPyObject)]
+struct HardnessOut<'py> {
+    rows: Bound<'py, PyArray1<i64>>,
+    /// The columns of the result's frame, by name.
+    scores: Bound<'py, PyDict>,
+    classes: Vec<PyLevel>,
+    notes: Vec<PyNote>,
+}
+
+#[pyfunction]
+fn instance_hardness<'py>(
+    py: Python<'py>,
+    dataset: DatasetArg<'py>,
+    options: HardnessArg,
+    runtime: Runtime<'py>,
+) -> PyResult<HardnessOut<'py>> {
+    let HardnessArg { n_neighbors, max_rows, seed } = options;
+    let options =
+        HardnessOptions { n_neighbors, max_rows: row_limit(max_rows), seed, ..Default::default() };
+    let result =
+        dataset.run(&runtime, |input, monitor| score_hardness(input, &options, monitor))?;
+
+    let (scores, mut classes) = (PyDict::new(py), Vec::new());
+    if let RowHardness::Classification(found) = result.scores {
+        scores.set_item("class", positions(py, found.class))?;
+        scores.set_item("kdn", found.kdn.into_pyarray(py))?;
+        scores.set_item("N2", found.n2.into_pyarray(py))?;
+        scores.set_item("border", found.on_border.into_pyarray(py))?;
+        scores.set_item("local_set_size", positions(py, found.local_set_size))?;
+        scores.set_item("nearest_enemy", positions(py, found.nearest_enemy))?;
+        classes.extend(found.classes.into_iter().map(PyLevel));
+    } else if let RowHardness::Regression { l1, s3 } = result.scores {
+        if let Some(l1) = l1 {
+            scores.set_item("L1", l1.into_pyarray(py))?;
         }
-        RowHardness::Regression { l1, s3 } => {
-            if let Some(l1) = l1 {
-                scores.set_item("L1", l1.into_pyarray(py))?;
-            }
-            scores.set_item("S3", s3.into_pyarray(py))?;
-            Vec::new()
-        }
-    };
-    out.set_item("rows", positions(py, result.rows))?;
-    out.set_item("scores", scores)?;
-    out.set_item("classes", classes)?;
-    out.set_item("notes", notes_out(&result.notes))?;
-    Ok(out)
+        scores.set_item("S3", s3.into_pyarray(py))?;
+    }
+    Ok(HardnessOut {
+        rows: positions(py, result.rows),
+        scores,
+        classes,
+        notes: notes_out(&result.notes),
+    })
 }
 
 /// The name in ECoL of the measure of `task` that has this name or alias.
@@ -161,6 +197,12 @@ fn instance_hardness<'py>(
 fn measure_name(name: &str, task: &str) -> PyResult<&'static str> {
     let measure = parse_choice("task", task).and_then(|task| Measure::parse(name, task));
     Ok(measure.or_raise()?.name())
+}
+
+/// Whether `name` is that of a group of measures.
+#[pyfunction]
+fn is_measure_group(name: &str) -> bool {
+    name.parse::<Group>().is_ok()
 }
 
 #[pyfunction]
@@ -178,5 +220,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(complexity, module)?)?;
     module.add_function(wrap_pyfunction!(instance_hardness, module)?)?;
     module.add_function(wrap_pyfunction!(measure_name, module)?)?;
+    module.add_function(wrap_pyfunction!(is_measure_group, module)?)?;
     module.add_function(wrap_pyfunction!(summarize, module)?)
 }

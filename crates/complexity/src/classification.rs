@@ -6,21 +6,24 @@ use tabsight_base::{Error, Monitor, Result};
 use crate::Measure::{self, *};
 use crate::encoded::Encoded;
 use crate::geometry::Cloud;
-use crate::linear::{Design, can_decompose};
-use crate::measure::Selection;
+use crate::linear::{Design, EXACT, ROUGH, can_decompose};
+use crate::measure::Wanted;
 use crate::measures::{balance, dimensionality, fisher, linearity, neighborhood, network, overlap};
-use crate::problem::{Classes, Problem, Purpose};
+use crate::problem::{Classes, Outcome, Problem, Purpose};
 use crate::result::{Findings, Labels};
-use crate::{MAX_NETWORK_ROWS, MAX_PAIRED_CLASSES, Options};
+use crate::{MAX_NETWORK_ROWS, MAX_PAIRED_CLASSES, Options, shuffled};
 
 const PER_PAIR: [Measure; 7] = [F1v, F2, F3, F4, L1, L2, L3];
+const BY_COLUMNS: [Measure; 8] = [F1, F1v, F2, F3, F4, L1, L2, L3];
 const NEIGHBORHOOD: [Measure; 6] = [N1, N2, N3, N4, N5, N6];
 const NETWORK: [Measure; 3] = [G1, G2, G3];
+/// A chance level is a mean over at most this many pairs of classes.
+const MAX_CHANCE_PAIRS: usize = 15;
 
 pub(crate) fn measure(
     problem: &Problem<'_>,
     classes: &Classes,
-    wanted: &Selection,
+    wanted: &Wanted,
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Findings> {
@@ -40,23 +43,69 @@ pub(crate) fn measure(
     }
     let mut findings = Findings::default();
     balance::measure(classes, &mut findings);
-    let needs_columns = wanted.any(&PER_PAIR) || wanted.any(&[F1, D1, D2, D3]);
+    let needs_columns = wanted.any(&BY_COLUMNS) || wanted.any(&[D1, D2, D3]);
     let encoded = needs_columns.then(|| Encoded::new(&problem.features, monitor)).transpose()?;
     monitor.begin("comparing columns", 0);
     // The solvers are serial on small tables, and the distances keep the other threads busy.
     let (columns, distances) = rayon::join(
-        || encoded.map(|encoded| by_columns(problem, classes, &encoded, wanted, monitor)),
+        || encoded.map(|encoded| of_encoded(problem, classes, &encoded, wanted, options, monitor)),
         || by_distances(problem, classes, wanted, options, monitor),
     );
     findings.merge(columns.transpose()?.unwrap_or_default());
     findings.merge(distances?);
+    let scale_free = wanted.among(&[N5, G1, G2, G3]);
+    if options.chance && !scale_free.0.is_empty() {
+        findings.chance.extend(shuffled::on_a_sample(problem, |_, sample| {
+            let Outcome::Classes(classes) = &sample.outcome else { unreachable!() };
+            let options = Options { max_rows: crate::MaxRows::All, ..options.clone() };
+            match by_distances(sample, classes, &scale_free, &options, monitor) {
+                // A shuffle may leave a class with too few groups; it then has no chance level.
+                Err(Error::Unsuitable(_)) => Ok(Findings::default()),
+                found => found,
+            }
+        })?);
+    }
+    Ok(findings)
+}
+
+/// The measures of the encoded table, and their chance levels.
+fn of_encoded(
+    problem: &Problem<'_>,
+    classes: &Classes,
+    encoded: &Encoded,
+    wanted: &Wanted,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let k = classes.members.len();
+    let mut pairs: Vec<[usize; 2]> = Vec::new();
+    if wanted.any(&PER_PAIR) {
+        pairs.extend((0..k).flat_map(|a| (a + 1..k).map(move |b| [a, b])));
+    }
+    let mut findings = by_columns(problem, classes, encoded, wanted, (&pairs, EXACT), monitor)?;
+    findings.merge(dimensionality::measure(encoded, wanted, monitor)?);
+    if options.chance {
+        let step = pairs.len().div_ceil(MAX_CHANCE_PAIRS).max(1);
+        let pairs: Vec<[usize; 2]> = pairs.into_iter().step_by(step).collect();
+        findings.chance = shuffled::on_all_rows(problem, |outcome| {
+            let Outcome::Classes(classes) = outcome else { unreachable!() };
+            by_columns(problem, classes, encoded, wanted, (&pairs, ROUGH), monitor)
+        })?;
+        let smaller_share = |pair: &[usize; 2]| {
+            let [a, b] = pair.map(|at| classes.members[classes.by_level[at]].len() as f64);
+            a.min(b) / (a + b)
+        };
+        let of_constant = pairs.iter().map(smaller_share).sum::<f64>() / pairs.len() as f64;
+        let shape = (encoded.n_rows, encoded.features.len());
+        findings.notes.extend(shuffled::training_error_note(&findings, wanted, of_constant, shape));
+    }
     Ok(findings)
 }
 
 fn by_distances(
     problem: &Problem<'_>,
     classes: &Classes,
-    wanted: &Selection,
+    wanted: &Wanted,
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Findings> {
@@ -65,7 +114,7 @@ fn by_distances(
     if wanted.any(&NEIGHBORHOOD) {
         let size = options.max_rows.for_distances();
         let rows = problem.sample(size, &wanted.names(&NEIGHBORHOOD), &mut findings.notes);
-        let cloud = cloud.insert(Cloud::new(problem, rows, monitor)?);
+        let cloud = cloud.insert(Cloud::new(problem, rows, monitor)?.indexed(problem.route)?);
         findings.merge(neighborhood::measure(problem, classes, cloud, wanted)?);
     }
     if wanted.any(&NETWORK) {
@@ -79,33 +128,23 @@ fn by_distances(
     Ok(findings)
 }
 
+/// F1, and the measures of the `pairs` of classes, whose SVMs are solved to `tolerance`.
 fn by_columns(
     problem: &Problem<'_>,
     classes: &Classes,
     encoded: &Encoded,
-    wanted: &Selection,
+    wanted: &Wanted,
+    (pairs, tolerance): (&[[usize; 2]], f64),
     monitor: &Monitor,
 ) -> Result<Findings> {
-    let mut findings = Findings::default();
+    let (mut findings, k) = (Findings::default(), classes.members.len());
     if wanted.has(F1) {
         let labels = Labels::Features(encoded.features.clone());
         findings.add(F1, encoded.n_rows, fisher::f1(encoded, classes, monitor)?, labels);
     }
-    findings.merge(dimensionality::measure(encoded, wanted, monitor)?);
-    if wanted.any(&PER_PAIR) {
-        findings.merge(by_pairs(problem, classes, encoded, wanted, monitor)?);
+    if pairs.is_empty() {
+        return Ok(findings);
     }
-    Ok(findings)
-}
-
-fn by_pairs(
-    problem: &Problem<'_>,
-    classes: &Classes,
-    encoded: &Encoded,
-    wanted: &Selection,
-    monitor: &Monitor,
-) -> Result<Findings> {
-    let (mut findings, k) = (Findings::default(), classes.members.len());
     let mut sizes: Vec<usize> = classes.members.iter().map(Vec::len).collect();
     sizes.sort_unstable();
     let largest = (sizes[k - 1] + sizes[k - 2], encoded.features.len());
@@ -126,16 +165,15 @@ fn by_pairs(
         }
         if solvable && wanted.any(&[L1, L2, L3]) {
             let rng = &mut problem.stream(Purpose::LinearPoints, a * k + b);
-            let errors = linearity::of_pair(design()?, members[0].len(), rng)?;
+            let errors = linearity::of_pair(design()?, members[0].len(), tolerance, rng)?;
             values.extend([L1, L2, L3].into_iter().zip(errors));
         }
         Ok(values)
     };
-    let pairs: Vec<[usize; 2]> = (0..k).flat_map(|a| (a + 1..k).map(move |b| [a, b])).collect();
     let values = pairs.par_iter().map(of_pair).collect::<Result<Vec<_>>>()?;
     for (at, &(measure, _)) in values[0].iter().enumerate() {
         let values = values.iter().map(|of_pair| of_pair[at].1).collect();
-        findings.add(measure, encoded.n_rows, values, Labels::ClassPairs(pairs.clone()));
+        findings.add(measure, encoded.n_rows, values, Labels::ClassPairs(pairs.to_vec()));
     }
     Ok(findings)
 }

@@ -2,10 +2,12 @@
 //!
 //! The 0/1 columns are never written out, so memory does not grow with the number of levels.
 
+use serde::Serialize;
 use tabsight_base::{DenseValues, Level, MISSING, Monitor, NumberRange, Result, Table, quantile};
 
 /// A column of the encoded table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Feature {
     /// The position of the input column that it comes from.
     pub column: usize,
@@ -14,7 +16,8 @@ pub struct Feature {
 }
 
 /// What a [`Feature`] holds of its input column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub enum Encoding {
     /// The numbers, with the median in any gaps.
     Numbers,
@@ -60,6 +63,18 @@ impl Encoded {
             features.extend(encodings.into_iter().map(|encoding| Feature { column, encoding }));
         }
         Ok(Self { columns, features, n_rows: table.n_rows() })
+    }
+
+    /// The same columns on some `rows`.
+    pub fn take_rows(&self, rows: &[usize]) -> Self {
+        let take = |column: &EncodedColumn| match column {
+            EncodedColumn::Numbers(values) => EncodedColumn::Numbers(gather(values, rows)),
+            &EncodedColumn::Levels { ref codes, n_levels } => {
+                EncodedColumn::Levels { codes: gather(codes, rows), n_levels }
+            }
+        };
+        let columns = self.columns.iter().map(take).collect();
+        Self { columns, features: self.features.clone(), n_rows: rows.len() }
     }
 
     /// The column of Z at `index`, on `rows`.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::Serialize;
 use strum::VariantArray;
 use tabsight_base::{Error, Result, Task};
 
@@ -10,6 +11,7 @@ use tabsight_base::{Error, Result, Task};
     Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[non_exhaustive]
 pub enum Group {
     /// How well single columns, or one direction, separate the classes.
     FeatureBased,
@@ -31,8 +33,9 @@ pub enum Group {
 
 /// A measure, by its name in ECoL. [`Measure::meaning`] says what each one is.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr, strum::VariantArray,
 )]
+#[non_exhaustive]
 #[allow(missing_docs)]
 #[rustfmt::skip]
 pub enum Measure {
@@ -120,39 +123,39 @@ impl Measure {
     /// What the value is, in one line.
     pub fn meaning(self, task: Task) -> &'static str {
         match self {
-            F1 => "share of a column's variance that lies within classes",
-            F1v => "overlap of two classes along their best direction",
-            F2 => "volume of the box in which two classes overlap",
-            F3 => "share of rows that the best column cannot separate",
-            F4 => "share of rows that all columns in turn cannot separate",
-            N1 => "share of rows on a border between classes",
-            N2 => "distance to own class against other classes (0.5: as near)",
-            N3 => "error of the nearest neighbour, leaving one out",
-            N4 => "error of the nearest neighbour between rows of one class",
-            N5 => "one-class balls needed to cover the rows, per row",
-            N6 => "1 less the share of rows nearer than any other class",
-            C1 => "rank correlation of the best column with the target",
-            C2 => "rank correlation of a column with the target",
-            C3 => "share of rows to drop until a column's correlation is 0.9",
-            C4 => "share of rows that lines on single columns cannot fit",
-            L1 if task == Task::Regression => "absolute error of a linear fit",
-            L2 if task == Task::Regression => "squared error of a linear fit",
-            L3 if task == Task::Regression => "squared error of a linear fit between rows",
-            L1 => "how far errors lie beyond a linear boundary",
-            L2 => "error of a linear boundary",
-            L3 => "error of a linear boundary between rows of one class",
-            S1 => "gap in the target between near rows",
-            S2 => "distance between rows with near targets",
-            S3 => "squared error of the nearest neighbour, leaving one out",
-            S4 => "squared error of the nearest neighbour between rows",
-            D1 => "columns per row",
-            D2 => "principal components per row",
-            D3 => "principal components per column",
-            B1 => "imbalance of the classes, by entropy",
-            B2 => "imbalance of the classes, by their ratio",
-            G1 => "sparseness of links between near rows of one class",
-            G2 => "how rarely a row's linked rows are linked to each other",
-            G3 => "how far a row is from being a hub of those links",
+            F1 => "share of a column's variation that the class leaves unexplained",
+            F1v => "how much two classes overlap along the best mix of columns",
+            F2 => "how much of the table's space lies in the ranges of both classes",
+            F3 => "share of rows that the best column cannot place for sure",
+            F4 => "share of rows that all columns, in turn, cannot place for sure",
+            N1 => "share of rows that lie next to a row of another class",
+            N2 => "how far a row's own class is, beside another (0.5: equally far)",
+            N3 => "share of rows whose most similar row is of another class",
+            N4 => "how often a blend of two rows of a class resembles another class",
+            N5 => "patches of one class that it takes to cover the rows, per row",
+            N6 => "share of the table that lies beyond a row's nearest other class",
+            C1 => "how closely the best column rises or falls with the target",
+            C2 => "how closely an average column rises or falls with the target",
+            C3 => "share of rows to drop before a column follows the target closely",
+            C4 => "share of rows that no line on a single column comes near",
+            L1 if task == Task::Regression => "how far a linear fit misses, on its training rows",
+            L2 if task == Task::Regression => "squared miss of a linear fit, on its training rows",
+            L3 if task == Task::Regression => "the same on blends of two rows with like targets",
+            L1 => "how far training rows lie on the wrong side of a linear model",
+            L2 => "share of its training rows that a linear model gets wrong",
+            L3 => "how often that model gets a blend of two rows of a class wrong",
+            S1 => "how much the target differs between neighbouring rows",
+            S2 => "how much rows with like targets differ in their columns",
+            S3 => "squared miss when the most similar row's target is the guess",
+            S4 => "the same guess for blends of two rows with like targets",
+            D1 => "columns per row, counting each level as a column",
+            D2 => "directions that hold 95% of the variation, per row",
+            D3 => "those directions per column (low: columns repeat each other)",
+            B1 => "how uneven the class sizes are, by entropy (0: all equal)",
+            B2 => "how uneven the class sizes are, by their ratios (0: all equal)",
+            G1 => "share of pairs of rows that are not both similar and of one class",
+            G2 => "how rarely two similar rows of a row's class resemble each other",
+            G3 => "how far a row is from the busiest part of any class",
         }
     }
 }
@@ -164,15 +167,20 @@ impl fmt::Display for Measure {
 }
 
 /// The measures that a call must compute.
-pub(crate) struct Selection(pub Vec<Measure>);
+pub(crate) struct Wanted(pub Vec<Measure>);
 
-impl Selection {
+impl Wanted {
     pub fn has(&self, measure: Measure) -> bool {
         self.0.contains(&measure)
     }
 
     pub fn any(&self, measures: &[Measure]) -> bool {
         measures.iter().any(|&measure| self.has(measure))
+    }
+
+    /// Those of `measures` that are wanted.
+    pub fn among(&self, measures: &[Measure]) -> Self {
+        Self(measures.iter().copied().filter(|&measure| self.has(measure)).collect())
     }
 
     /// The names of those of `measures` that are wanted, for a note.

@@ -1,4 +1,4 @@
-//! The tiled passes against obvious versions that hold the whole matrix of distances.
+//! Both routes of the search against each other, and against obvious versions that hold the whole matrix of distances.
 //!
 //! These are unit tests because both sides must break ties by the same keys.
 
@@ -8,8 +8,8 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 use tabsight_base::random::stream;
 
-use crate::geometry::{Cloud, Link, rank};
-use crate::problem::{Outcome, Problem};
+use crate::geometry::{Cloud, Link, Route, rank};
+use crate::problem::{Outcome, Problem, input_of};
 use crate::*;
 
 /// Few distinct values make ties and duplicates; `apart` pulls the classes away from each other.
@@ -20,25 +20,48 @@ struct Shape {
     /// Whether it is categorical, how many values it has, and its share of gaps.
     columns: Vec<(bool, i64, f64)>,
     apart: f64,
+    /// Consecutive rows form groups of this size.
+    group_size: usize,
     seed: u64,
 }
 
 fn shapes() -> impl Strategy<Value = Shape> {
     let column = (any::<bool>(), select(vec![2, 3, 10, 100_000]), select(vec![0.0, 0.0, 0.3]));
-    let n_rows = prop_oneof![3 => 12..150usize, 1 => 520..900usize];
+    let n_rows = prop_oneof![3 => 14..150usize, 1 => 520..900usize];
     let apart = select(vec![0.0, 0.5, 3.0]);
-    (n_rows, 2..5i64, proptest::collection::vec(column, 1..5), apart, any::<u64>()).prop_map(
-        |(n_rows, n_classes, columns, apart, seed)| Shape {
+    let (columns, group_size) = (proptest::collection::vec(column, 1..5), select(vec![1, 1, 2, 3]));
+    (n_rows, 2..5i64, columns, apart, group_size, any::<u64>()).prop_map(
+        |(n_rows, n_classes, columns, apart, group_size, seed)| Shape {
             n_rows,
             n_classes,
             columns,
             apart,
+            group_size,
             seed,
         },
     )
 }
 
 impl Shape {
+    fn problem(&self, task: Task, route: Route) -> Problem<'static> {
+        let (table, target) = self.generate();
+        let groups = Groups::new((0..self.n_rows).map(|row| row / self.group_size));
+        let input = input_of(&table, &target).unwrap().groups(groups);
+        Problem { route, ..Problem::new(input, task, 0, &Monitor::default()).unwrap() }
+    }
+
+    /// The measures and the hardness, which must not depend on the route.
+    fn results(&self, task: Task, eps: f64, n_neighbors: usize) -> (Complexity, RowHardness) {
+        let [by_pairs, by_tree] = [Route::Pairs, Route::Tree].map(|route| {
+            let (problem, monitor) = (self.problem(task, route), Monitor::default());
+            let options = HardnessOptions { n_neighbors, ..HardnessOptions::default() };
+            let scores = hardness::of_problem(&problem, &options, &monitor).unwrap().scores;
+            (of_problem(problem, &Options { eps, ..Options::default() }, &monitor).unwrap(), scores)
+        });
+        assert_eq!(by_pairs, by_tree);
+        by_pairs
+    }
+
     fn generate(&self) -> (Table<'static>, Column<'static>) {
         let rng = &mut stream(self.seed, &[]);
         let label = |row| {
@@ -67,7 +90,7 @@ impl Shape {
     }
 }
 
-/// For each point, its links to all others, nearest first.
+/// For each point, its links to all points of other groups, nearest first.
 fn all_links(cloud: &Cloud<'_>) -> Vec<Vec<Link>> {
     let of_point = |from: usize| {
         let mut links = Vec::new();
@@ -78,7 +101,9 @@ fn all_links(cloud: &Cloud<'_>) -> Vec<Vec<Link>> {
             };
             links.extend((first..).zip(distances).map(link));
         };
-        cloud.scan(&[from], 0..cloud.len(), add).unwrap();
+        let batch = cloud.points.batch(from..from + 1);
+        cloud.points.scan(0..cloud.len(), &batch, cloud.monitor, add).unwrap();
+        links.retain(|link: &Link| cloud.groups[link.to] != cloud.groups[from]);
         links.sort();
         links
     };
@@ -170,7 +195,11 @@ fn check_network(cloud: &Cloud<'_>, links: &[Vec<Link>], eps: f64, result: &Comp
         }
     }
     let values = |measure| &result.get(measure).unwrap().values;
-    assert_close("G1", values(Measure::G1), [1.0 - n_ends as f64 / (n * (n - 1)) as f64]);
+    assert_close(
+        "G1",
+        values(Measure::G1),
+        [1.0 - n_ends as f64 / links.iter().map(Vec::len).sum::<usize>() as f64],
+    );
     assert_close("G2", values(Measure::G2), [1.0 - n_closed as f64 / n_triples.max(1) as f64]);
 
     let matrix = faer::Mat::from_fn(n, n, |a, b| lengths[a][b].unwrap_or(0.0));
@@ -190,9 +219,8 @@ proptest! {
 
     #[test]
     fn classification_matches(shape in shapes(), k in 1..9usize, eps in 0.01..0.4f64) {
-        let ((table, target), monitor) = (shape.generate(), Monitor::default());
-        let task = Task::Classification;
-        let problem = Problem::new(&table, &target, task, 0, &monitor).unwrap();
+        let (task, monitor) = (Task::Classification, Monitor::default());
+        let problem = shape.problem(task, Route::Pairs);
         let n = problem.n_rows();
         let cloud = Cloud::new(&problem, (0..n).collect(), &monitor).unwrap();
         let (links, order) = (all_links(&cloud), cloud.in_row_order());
@@ -211,7 +239,7 @@ proptest! {
         let crossing: Vec<usize> = kruskal(&links).into_iter().filter(|&[a, b]| differ(a, b)).flatten().collect();
         let border: Vec<bool> = order.iter().map(|a| crossing.contains(a)).collect();
 
-        let result = complexity(&table, &target, &Options { task, eps, ..Options::default() }, &monitor).unwrap();
+        let (result, scores) = shape.results(task, eps, k);
         let check = |measure: Measure, total: f64| {
             assert_close(measure.name(), &[result.get(measure).unwrap().mean()], [total / n as f64]);
         };
@@ -222,25 +250,22 @@ proptest! {
         check(Measure::N6, n as f64 - order.iter().map(local_set).sum::<usize>() as f64 / n as f64);
         check_network(&cloud, &links, eps, &result);
 
-        let options = HardnessOptions { task, n_neighbors: k, ..HardnessOptions::default() };
-        let scores = instance_hardness(&table, &target, &options, &monitor).unwrap().scores;
         let RowHardness::Classification(found) = scores else { unreachable!() };
         assert_close("kdn", &found.kdn, order.iter().map(|&a| kdn(a, k)));
         assert_close("N2", &found.n2, order.iter().map(n2));
         prop_assert_eq!(found.on_border, border);
         prop_assert!(found.local_set_size.into_iter().eq(order.iter().map(local_set)));
-        prop_assert!(found.nearest_enemy.into_iter().eq(order.iter().map(|&a| cloud.rows[enemies[a].to])));
+        prop_assert!(found.nearest_enemy.into_iter().eq(order.iter().map(|&a| problem.input_row(cloud.rows[enemies[a].to]))));
     }
 
     #[test]
     fn regression_matches(shape in shapes()) {
-        let ((table, target), monitor) = (shape.generate(), Monitor::default());
-        let task = Task::Regression;
-        let problem = Problem::new(&table, &target, task, 0, &monitor).unwrap();
+        let (task, monitor) = (Task::Regression, Monitor::default());
+        let problem = shape.problem(task, Route::Pairs);
         let Outcome::Values(y) = &problem.outcome else { unreachable!() };
         let cloud = Cloud::new(&problem, (0..y.len()).collect(), &monitor).unwrap();
         let links = all_links(&cloud);
-        let result = complexity(&table, &target, &Options { task, ..Options::default() }, &monitor).unwrap();
+        let (result, _) = shape.results(task, 0.15, 1);
 
         prop_assert_eq!(&result.get(Measure::S1).unwrap().labels, &Labels::RowPairs(kruskal(&links)));
         let error = |a: usize, b: usize| 1.0 - 1.0 / (1.0 + (y[a] - y[b]).powi(2));

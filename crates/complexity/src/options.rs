@@ -2,7 +2,7 @@
 
 use tabsight_base::{Error, Result, Task};
 
-use crate::measure::{Group, Measure, Selection};
+use crate::measure::{Group, Measure, Wanted};
 
 /// The most classes for the measures that visit every pair of them.
 pub const MAX_PAIRED_CLASSES: usize = 1000;
@@ -20,6 +20,7 @@ const MIN_SAMPLE_ROWS: usize = 4;
 /// How many rows the measures of quadratic cost may use. Beyond that they get a seeded sample,
 /// stratified by class, and a note says so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MaxRows {
     /// 10,000 for the network measures and C3, and 100,000 for the other distance measures.
     #[default]
@@ -62,17 +63,19 @@ impl MaxRows {
 /// The options of [`complexity`](crate::complexity).
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Classification or regression; by default the target decides.
+    /// Classification or regression; by default the input decides.
     pub task: Task,
     /// Groups to compute, besides `measures`. With neither, every measure is computed.
     pub groups: Vec<Group>,
-    /// Measures to compute, by name or alias. They are text because "C1" depends on the task.
+    /// Measures to compute, by name, alias or group. They are text because "C1" depends on the task.
     pub measures: Vec<String>,
     /// The share of all rows that the network measures join each row to. 0.15 by default.
     pub eps: f64,
     /// When to sample.
     pub max_rows: MaxRows,
-    /// Seeds samples, interpolated points and the order of tied distances.
+    /// Whether to work out what a shuffled target would give; true by default.
+    pub chance: bool,
+    /// Seeds samples, shuffles, interpolated points and the order of tied distances.
     pub seed: u64,
 }
 
@@ -84,6 +87,7 @@ impl Default for Options {
             measures: Vec::new(),
             eps: 0.15,
             max_rows: MaxRows::Auto,
+            chance: true,
             seed: 0,
         }
     }
@@ -97,21 +101,31 @@ impl Options {
         self.max_rows.validate()
     }
 
-    pub(crate) fn selection(&self, task: Task) -> Result<Selection> {
+    pub(crate) fn wanted(&self, task: Task) -> Result<Wanted> {
         let mut groups: Vec<Group> = Measure::all(task).map(Measure::group).collect();
         groups.dedup();
-        if let Some(&group) = self.groups.iter().find(|group| !groups.contains(group)) {
-            let names: Vec<&str> = groups.into_iter().map(Into::into).collect();
-            let (group, task): (&str, &str) = (group.into(), task.into());
-            let expected = format!("a {task} group: {}", names.join(", "));
-            return Err(Error::option("groups", format!("{group:?}"), expected));
+        let listed = groups.iter().map(Into::into).collect::<Vec<&str>>().join(", ");
+        let (mut asked, mut named) = (self.groups.clone(), Vec::new());
+        for name in &self.measures {
+            match name.parse() {
+                Ok(group) => asked.push(group),
+                Err(_) => named.push(Measure::parse(name, task).map_err(|_| {
+                    let measures: Vec<&str> = Measure::all(task).map(Measure::name).collect();
+                    let (measures, task): (_, &str) = (measures.join(", "), task.into());
+                    let expected = format!("a {task} measure: {measures}; or a group: {listed}");
+                    Error::option("measures", format!("{name:?}"), expected)
+                })?),
+            }
         }
-        let named = self.measures.iter().map(|name| Measure::parse(name, task));
-        let named = named.collect::<Result<Vec<_>>>()?;
-        let everything = named.is_empty() && self.groups.is_empty();
+        if let Some(&group) = asked.iter().find(|group| !groups.contains(group)) {
+            let (group, task): (&str, &str) = (group.into(), task.into());
+            let expected = format!("a {task} group: {listed}");
+            return Err(Error::option("measures", format!("{group:?}"), expected));
+        }
+        let everything = named.is_empty() && asked.is_empty();
         let is_wanted = |measure: &Measure| {
-            everything || named.contains(measure) || self.groups.contains(&measure.group())
+            everything || named.contains(measure) || asked.contains(&measure.group())
         };
-        Ok(Selection(Measure::all(task).filter(is_wanted).collect()))
+        Ok(Wanted(Measure::all(task).filter(is_wanted).collect()))
     }
 }

@@ -2,11 +2,13 @@
 
 use tabsight_base::random::{self, Stream};
 use tabsight_base::{
-    Categories, Column, Dataset, Error, Input, Level, Monitor, Note, NoteKind, NumberRange, Result,
-    Table, Target, Task, text,
+    Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, NumberRange,
+    Result, Table, Target, Task, text,
 };
 
-use crate::screening::{UsableColumns, drop_lone_rows};
+use crate::encoded::gather;
+use crate::geometry::Route;
+use crate::screening::{UsableColumns, drop_lone_classes};
 
 /// A sample keeps this many rows of each class, so that every row has another of its own.
 const MIN_CLASS_ROWS: usize = 2;
@@ -19,18 +21,26 @@ pub(crate) enum Purpose {
     NewPoints,
     LinearPoints,
     Shuffles,
+    Deals,
+    ChancePoints,
+    ShuffledTargets,
 }
 
+#[derive(Clone)]
 pub(crate) struct Problem<'a> {
     /// The usable rows of the columns that vary.
     pub features: Table<'a>,
     pub outcome: Outcome,
     pub columns: UsableColumns,
-    input_rows: Option<Vec<usize>>,
-    seed: u64,
+    /// The rows that belong together, and so are never each other's neighbours.
+    pub groups: Option<Groups>,
+    pub route: Route,
+    pub input_rows: Option<Vec<usize>>,
+    pub seed: u64,
     pub notes: Vec<Note>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Outcome {
     Classes(Classes),
     /// The target, scaled to [0, 1].
@@ -39,6 +49,7 @@ pub(crate) enum Outcome {
 
 /// At least two classes of at least two rows. They are numbered in order of their first rows, so
 /// that no result depends on how the labels are spelt.
+#[derive(Clone)]
 pub(crate) struct Classes {
     pub of_row: Vec<u32>,
     pub members: Vec<Vec<usize>>,
@@ -47,19 +58,22 @@ pub(crate) struct Classes {
     pub by_level: Vec<usize>,
 }
 
+/// The input of a call that is given one target column and nothing else.
+pub(crate) fn input_of<'a>(features: &Table<'a>, target: &Column<'a>) -> Result<Input<'a>> {
+    Ok(Input::new(features, &Table::new(vec![target.clone()])?))
+}
+
 impl<'a> Problem<'a> {
-    pub fn new(
-        features: &Table<'a>,
-        target: &Column<'a>,
-        task: Task,
-        seed: u64,
-        monitor: &Monitor,
-    ) -> Result<Self> {
-        let targets = Table::new(vec![target.clone()])?;
-        let mut dataset = Input::new(features, &targets).task(task).read(monitor)?;
+    /// `task` overrides the input's own, unless it is [`Task::Auto`].
+    pub fn new(input: Input<'a>, task: Task, seed: u64, monitor: &Monitor) -> Result<Self> {
+        if input.targets.n_columns() == 0 {
+            return Err(Error::data("y is needed: a column's name or a vector"));
+        }
+        let mut dataset =
+            if task == Task::Auto { input } else { input.task(task) }.read(monitor)?;
         let outcome = match dataset.target()? {
             Target::Classes(labels) => {
-                Outcome::Classes(Classes::new(&drop_lone_rows(&mut dataset, labels)?))
+                Outcome::Classes(Classes::new(&drop_lone_classes(&mut dataset, labels)?))
             }
             Target::Values(values) => {
                 let NumberRange { min, max, .. } = NumberRange::of(&values);
@@ -67,14 +81,30 @@ impl<'a> Problem<'a> {
             }
             Target::Rate { .. } | Target::Survival { .. } => {
                 return Err(Error::unsuitable(
-                    "the complexity measures need classes or a quantity",
+                    "the complexity measures need classes or a quantity; difficulty() takes rates \
+                     and survival times too",
                 ));
             }
         };
-        let Dataset { features, rows, mut notes, .. } = dataset;
+        let Dataset { features, groups, rows, mut notes, .. } = dataset;
         let columns = UsableColumns::of(&features, &mut notes, monitor)?;
         let features = features.select(&columns.positions);
-        Ok(Self { features, outcome, columns, input_rows: rows, seed, notes })
+        let groups = groups.filter(|groups| groups.n_groups() < features.n_rows());
+        let route = Route::Quickest;
+        Ok(Self { features, outcome, columns, groups, route, input_rows: rows, seed, notes })
+    }
+
+    /// The problem of some `rows`, without notes or a way back to the input's rows.
+    pub fn take_rows(&self, rows: &[usize]) -> Self {
+        Self {
+            features: self.features.take_rows(rows),
+            outcome: self.outcome.take_rows(rows),
+            columns: self.columns.clone(),
+            groups: self.groups.as_ref().map(|groups| groups.take(rows)),
+            input_rows: None,
+            notes: Vec::new(),
+            ..*self
+        }
     }
 
     pub fn task(&self) -> Task {
@@ -117,6 +147,28 @@ impl<'a> Problem<'a> {
             text::count(n_rows, "row"),
         )));
         rows
+    }
+}
+
+impl Outcome {
+    /// The targets at `rows`. Classes keep their numbers, even if they lose all their rows.
+    pub fn take_rows(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Values(values) => Self::Values(gather(values, rows)),
+            Self::Classes(Classes { of_row, levels, by_level, .. }) => {
+                let (of_row, mut members) = (gather(of_row, rows), vec![Vec::new(); levels.len()]);
+                of_row
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, &class)| members[class as usize].push(row));
+                Self::Classes(Classes {
+                    of_row,
+                    members,
+                    levels: levels.clone(),
+                    by_level: by_level.clone(),
+                })
+            }
+        }
     }
 }
 

@@ -2,21 +2,21 @@
 
 use tabsight_base::{Monitor, Result};
 
-use crate::Measure::{self, S1, S2, S3, S4};
-use crate::Options;
+use crate::Measure::{self, C1, C2, C3, C4, L1, L2, L3, S1, S2, S3, S4};
 use crate::encoded::Encoded;
 use crate::geometry::Cloud;
-use crate::measure::Selection;
-use crate::measures::{correlation, dimensionality, linearity, smoothness};
-use crate::problem::Problem;
+use crate::measure::Wanted;
+use crate::measures::{correlation, dimensionality, linearity, smoothness, squash};
+use crate::problem::{Outcome, Problem};
 use crate::result::Findings;
+use crate::{MaxRows, Options, Summary, shuffled};
 
 const SMOOTHNESS: [Measure; 4] = [S1, S2, S3, S4];
 
 pub(crate) fn measure(
     problem: &Problem<'_>,
     target: &[f64],
-    wanted: &Selection,
+    wanted: &Wanted,
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Findings> {
@@ -32,12 +32,58 @@ pub(crate) fn measure(
         );
         findings.merge(linear?);
         findings.merge(dimensions?);
+        if options.chance {
+            findings.merge(chance_levels(problem, encoded, target, wanted, monitor)?);
+        }
     }
     if wanted.any(&SMOOTHNESS) {
         let size = options.max_rows.for_distances();
         let rows = problem.sample(size, &wanted.names(&SMOOTHNESS), &mut findings.notes);
-        let cloud = Cloud::new(problem, rows, monitor)?;
+        let cloud = Cloud::new(problem, rows, monitor)?.indexed(problem.route)?;
         findings.merge(smoothness::measure(problem, target, &cloud, wanted)?);
     }
+    Ok(findings)
+}
+
+/// The chance levels of the correlation and linearity measures.
+fn chance_levels(
+    problem: &Problem<'_>,
+    encoded: &Encoded,
+    target: &[f64],
+    wanted: &Wanted,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let of_shuffled =
+        |encoded: &Encoded, problem: &Problem<'_>, outcome: &Outcome, wanted: &Wanted| {
+            let Outcome::Values(target) = outcome else { unreachable!() };
+            let mut found =
+                correlation::measure(problem, encoded, target, wanted, MaxRows::All, monitor)?;
+            found.merge(linearity::of_regression(problem, encoded, target, wanted, monitor)?);
+            Ok(found)
+        };
+    let (of_size, scale_free) = (wanted.among(&[C1, C2, C4, L1, L2, L3]), wanted.among(&[C3]));
+    let (on_all_rows, on_a_sample) = rayon::join(
+        || {
+            shuffled::on_all_rows(problem, |outcome| {
+                of_shuffled(encoded, problem, outcome, &of_size)
+            })
+        },
+        || {
+            shuffled::on_a_sample(problem, |rows, sample| {
+                of_shuffled(&encoded.take_rows(rows), sample, &sample.outcome, &scale_free)
+            })
+        },
+    );
+    let mut findings =
+        Findings { chance: [on_all_rows?, on_a_sample?].concat(), ..Findings::default() };
+    let mean = Summary::mean(target);
+    let errors: Vec<f64> = target.iter().map(|value| squash((value - mean).powi(2))).collect();
+    let shape = (encoded.n_rows, encoded.features.len());
+    findings.notes.extend(shuffled::training_error_note(
+        &findings,
+        wanted,
+        Summary::mean(&errors),
+        shape,
+    ));
     Ok(findings)
 }

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
+use serde::Serialize;
 use tabsight_base::{Level, Note, Task, text};
 
-use crate::measure::{Measure, Selection};
+use crate::measure::{Measure, Wanted};
 use crate::problem::{Outcome, Problem};
 use crate::{Feature, Summary};
 
 /// The measures of one problem.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Complexity {
     /// Classification or regression.
     pub task: Task,
@@ -28,7 +30,8 @@ pub struct Complexity {
 }
 
 /// All values of one measure.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Measured {
     /// Which measure this is.
     pub measure: Measure,
@@ -38,10 +41,14 @@ pub struct Measured {
     pub labels: Labels,
     /// The rows that it was computed on.
     pub n_rows: usize,
+    /// About what the mean would be with the target shuffled. `None` for the measures that a
+    /// shuffle does not change, and without [`Options::chance`](crate::Options::chance).
+    pub chance: Option<f64>,
 }
 
 /// What the values of a measure belong to. Rows are positions in the input.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub enum Labels {
     /// There is one value, for the whole table.
     Table,
@@ -56,7 +63,8 @@ pub enum Labels {
 }
 
 /// One measure within each of [`Complexity::classes`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ByClass {
     /// N1, N2 or N3.
     pub measure: Measure,
@@ -84,9 +92,15 @@ impl fmt::Display for Complexity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let task: &str = self.task.into();
         writeln!(formatter, "Complexity of {task} on {}", text::count(self.n_rows, "row"))?;
+        writeln!(formatter, "{:>11}{:>8}", "value", "chance")?;
         for measured in &self.measures {
             let (measure, mean) = (measured.measure, measured.mean());
-            writeln!(formatter, "{measure:<4}{mean:>7.3}  {}", measure.meaning(self.task))?;
+            let chance = measured.chance.map_or(String::new(), |chance| format!("{chance:.3}"));
+            writeln!(
+                formatter,
+                "{measure:<4}{mean:>7.3}{chance:>8}  {}",
+                measure.meaning(self.task)
+            )?;
         }
         self.notes.iter().try_for_each(|note| writeln!(formatter, "Note: {note}"))
     }
@@ -96,13 +110,14 @@ impl fmt::Display for Complexity {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub measures: Vec<Measured>,
+    pub chance: Vec<(Measure, f64)>,
     pub by_class: Vec<ByClass>,
     pub notes: Vec<Note>,
 }
 
 impl Findings {
     pub fn add(&mut self, measure: Measure, n_rows: usize, values: Vec<f64>, labels: Labels) {
-        self.measures.push(Measured { measure, values, labels, n_rows });
+        self.measures.push(Measured { measure, values, labels, n_rows, chance: None });
     }
 
     pub fn add_one(&mut self, measure: Measure, n_rows: usize, value: f64) {
@@ -111,16 +126,24 @@ impl Findings {
 
     pub fn merge(&mut self, other: Self) {
         self.measures.extend(other.measures);
+        self.chance.extend(other.chance);
         self.by_class.extend(other.by_class);
         self.notes.extend(other.notes);
     }
 
     /// Drops the by-products that nobody asked for, and speaks in the input's rows and columns.
-    pub fn finish(mut self, problem: Problem<'_>, wanted: &Selection) -> Complexity {
+    pub fn finish(
+        mut self,
+        problem: Problem<'_>,
+        wanted: &Wanted,
+        with_chance: bool,
+    ) -> Complexity {
         self.measures.retain(|measured| wanted.has(measured.measure));
         self.measures.sort_by_key(|measured| measured.measure);
         let to_input = |row: &mut usize| *row = problem.input_row(*row);
         for measured in &mut self.measures {
+            let chance = self.chance.iter().find(|(measure, _)| *measure == measured.measure);
+            measured.chance = chance.filter(|_| with_chance).map(|&(_, level)| level);
             match &mut measured.labels {
                 Labels::Rows(rows) => rows.iter_mut().for_each(to_input),
                 Labels::RowPairs(pairs) => pairs.iter_mut().flatten().for_each(to_input),

@@ -10,33 +10,45 @@ const BLUR: f64 = 1e-9;
 /// Those quartiles are read from about this many rows.
 const BLUR_SAMPLE: usize = 256;
 
-/// Leaves out the classes of one row, which has no neighbour of its own class and no spread.
-pub(crate) fn drop_lone_rows(dataset: &mut Dataset<'_>, labels: Categories) -> Result<Categories> {
-    let classes = labels.levels().iter().zip(labels.counts());
-    let lone: Vec<String> =
-        classes.filter(|&(_, &count)| count == 1).map(|(level, _)| level.to_string()).collect();
+/// Leaves out the classes of one row or one group, which have no neighbour of their own class.
+pub(crate) fn drop_lone_classes(
+    dataset: &mut Dataset<'_>,
+    labels: Categories,
+) -> Result<Categories> {
+    let group_of = |row: usize| dataset.groups.as_ref().map_or(row, |it| it.codes()[row] as usize);
+    let n_classes = labels.levels().len();
+    let (mut first_group, mut has_company) = (vec![None; n_classes], vec![false; n_classes]);
+    for (row, &class) in labels.codes().iter().enumerate() {
+        let first = *first_group[class as usize].get_or_insert(group_of(row));
+        has_company[class as usize] |= first != group_of(row);
+    }
+    let lone = labels.levels().iter().zip(&has_company).filter(|(_, has_company)| !**has_company);
+    let lone: Vec<String> = lone.map(|(level, _)| level.to_string()).collect();
     if lone.is_empty() {
         return Ok(labels);
     }
-    if labels.levels().len() - lone.len() < 2 {
-        return Err(Error::data(format!(
-            "classification needs two classes with at least two rows each, but there is only one \
-             row of {}; if the target is a quantity, pass it as numbers with task=\"regression\"",
+    let unit = if dataset.groups.is_some() { "group" } else { "row" };
+    if n_classes - lone.len() < 2 {
+        return Err(Error::unsuitable(format!(
+            "classification needs two classes with at least two {unit}s each, but there is only \
+             one {unit} of {}; if the target is a quantity, pass it as numbers with \
+             task=\"regression\"",
             text::list(&lone)
         )));
     }
-    let has_company = |&row: &usize| labels.counts()[labels.codes()[row] as usize] > 1;
-    let rows: Vec<usize> = (0..labels.codes().len()).filter(has_company).collect();
+    let is_kept = |&row: &usize| has_company[labels.codes()[row] as usize];
+    let rows: Vec<usize> = (0..labels.codes().len()).filter(is_kept).collect();
     dataset.keep_rows(&rows);
     let classes = text::count(lone.len(), "class");
     dataset.notes.push(Note::new(
         NoteKind::RareClass,
-        format!("Left out {classes} with only one row: {}.", text::list(&lone)),
+        format!("Left out {classes} with only one {unit}: {}.", text::list(&lone)),
     ));
     Ok(labels.take(&rows))
 }
 
 /// The columns that vary.
+#[derive(Clone)]
 pub(crate) struct UsableColumns {
     /// Their positions in the input.
     pub positions: Vec<usize>,
@@ -106,7 +118,7 @@ impl UsableColumns {
         if self.blurred.len() < self.positions.len() {
             return Ok(());
         }
-        Err(Error::data(blur_message(&self.blurred)))
+        Err(Error::unsuitable(blur_message(&self.blurred)))
     }
 }
 

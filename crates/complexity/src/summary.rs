@@ -12,6 +12,7 @@ pub const MAX_BINS: usize = 100_000;
     Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
 )]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Summary {
     /// The mean.
     Mean,
@@ -35,6 +36,8 @@ pub enum Summary {
     Kurtosis,
     /// The share of the values in each bin of a [`Histogram`].
     Histogram,
+    /// The values themselves.
+    Return,
 }
 
 /// Bins of equal width. A value on an edge falls in the lower bin, and one outside in none.
@@ -54,6 +57,10 @@ impl Default for Histogram {
 
 impl Summary {
     /// The summary of `values`, which must be finite and not empty.
+    ///
+    /// # Errors
+    ///
+    /// If they are not, or the histogram has too many bins or an empty range.
     pub fn of(self, values: &[f64], histogram: Histogram) -> Result<Vec<f64>> {
         let range = NumberRange::of(values);
         if range.n_missing > 0 || !(range.max - range.min).is_finite() {
@@ -86,6 +93,7 @@ impl Summary {
                 let at = |quarter| quantile::inverse_cdf(&sorted, f64::from(quarter) / 4.0);
                 return Ok((0..=4).map(at).collect());
             }
+            Self::Return => return Ok(values.to_vec()),
             Self::Histogram => return histogram.shares(values, range),
         }])
     }

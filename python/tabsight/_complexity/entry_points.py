@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any, Literal, TypeAlias, get_args
 
 from tabsight import _core, _options
 from tabsight._complexity.hardness import InstanceHardness
+from tabsight._complexity.options import ComplexityOptions, HardnessOptions, MaxRows
 from tabsight._complexity.result import Complexity
-from tabsight._complexity.summaries import Summary, named_summaries
+from tabsight._complexity.summaries import Summary
+from tabsight._note import Note
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, Dataset, read_dataset
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
-MaxRows: TypeAlias = int | Literal["auto"] | None
 
 
 def complexity(
@@ -21,11 +22,12 @@ def complexity(
     y: Any,
     *,
     task: Task = "auto",
-    groups: str | Iterable[str] | None = None,
+    groups: Any = None,
     measures: str | Iterable[str] | None = None,
     summary: Summary | Iterable[Summary] = ("mean", "sd"),
     eps: float = 0.15,
     max_rows: MaxRows = "auto",
+    chance: bool = True,
     categorical: Any = (),
     exclude: Any = (),
     sample_rows: int = SAMPLE_ROWS,
@@ -33,7 +35,9 @@ def complexity(
     n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> Complexity:
-    """Measure how hard it is to predict `y` from `X`, and why.
+    """Compute the literature's measures of how hard it is to predict `y` from `X`.
+
+    They describe the shape of a problem. For the score that can be reached, see `difficulty`.
 
     Parameters
     ----------
@@ -42,15 +46,15 @@ def complexity(
     y : column name or vector of shape (n_rows,)
         The target.
     task : {"auto", "classification", "regression"}
-        "auto" is classification for text, booleans and categories, and for whole numbers with at
-        most 20 distinct values and at least 5 rows per value.
-    groups : str, list of str or None
-        ``featurebased``, ``neighborhood``, ``balance`` and ``network`` for classification,
-        ``correlation`` and ``smoothness`` for regression, ``linearity`` and ``dimensionality``
-        for both.
+        Whether `y` holds classes or a quantity; "auto" decides from its values.
+    groups : column name, vector of shape (n_rows,) or None
+        Rows that belong together, such as a patient's visits, and so are never each other's
+        neighbours. As in ECoL, the names of groups of measures are taken here too.
     measures : str, list of str or None
-        Measures to compute besides `groups`, by their names in ECoL or in the literature. With
-        neither option, all are computed.
+        Measures by their names in ECoL or in the literature, or groups of them: ``featurebased``,
+        ``neighborhood``, ``balance`` and ``network`` for classification, ``correlation`` and
+        ``smoothness`` for regression, ``linearity`` and ``dimensionality`` for both. By default
+        all are computed.
     summary : str, callable or a list of them
         How ``to_dict()`` summarises the measures that have many values; see `summarize`.
     eps : float
@@ -58,12 +62,14 @@ def complexity(
     max_rows : int, "auto" or None
         The most rows for the measures of quadratic cost; beyond it they get a stratified sample.
         "auto" is 10,000 for the network and C3 and 100,000 for the rest. None uses every row.
+    chance : bool
+        Whether to work out what each measure would be with `y` shuffled.
     categorical, exclude : list of column names
         Columns that hold codes, and columns to leave out.
     sample_rows : int
         How many rows to read from a lazy or Dask table.
     random_state : int, numpy generator or None
-        Seeds samples, interpolated points and the order of tied distances.
+        Seeds samples, shuffles, interpolated points and the order of tied distances.
     n_jobs : int or None
         Threads to use; None is every core. The result does not depend on it.
     progress : bool or "auto"
@@ -83,17 +89,20 @@ def complexity(
     ('classification', 0.0, 0.33)
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
-    summaries = named_summaries(summary)
-    options = (
-        check_task(task),
-        _check_names("groups", groups),
-        _check_names("measures", measures),
-        _options.number("eps", eps),
-        _check_max_rows(max_rows),
-    )
-    data = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime)
-    found = _core.complexity(data.features, data.targets, *options, seed, runtime)
-    return Complexity(found, data, list(summaries.values()))
+    families = _measure_groups(groups)
+    names, groups = [*_check_measures(measures), *families], None if families else groups
+    options = ComplexityOptions(names, summary, eps, max_rows, chance, seed)
+    dataset = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime, groups)
+    result = analyse_complexity(dataset, options, runtime)
+    result.notes += [_also_a_column(name) for name in families if name in dataset.labels]
+    return result
+
+
+def analyse_complexity(
+    dataset: Dataset, options: ComplexityOptions, runtime: Runtime
+) -> Complexity:
+    """Run `complexity` on a table that has been read."""
+    return Complexity(_core.complexity(dataset, options, runtime), dataset, options.summary)
 
 
 def instance_hardness(
@@ -102,6 +111,7 @@ def instance_hardness(
     *,
     n_neighbors: int = 5,
     task: Task = "auto",
+    groups: Any = None,
     max_rows: MaxRows = None,
     categorical: Any = (),
     exclude: Any = (),
@@ -110,17 +120,19 @@ def instance_hardness(
     n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> InstanceHardness:
-    """Score how hard each row is to predict. Mislabelled rows come out hardest.
+    """Score how hard each row is to predict from its neighbours.
+
+    To find wrong labels, `suspect_rows` does better.
 
     Parameters
     ----------
-    X, y, task, categorical, exclude, sample_rows, random_state, n_jobs, progress
+    X, y, task, groups, categorical, exclude, sample_rows, random_state, n_jobs, progress
         As for `complexity`.
     n_neighbors : int
         How many nearest rows ``kdn`` looks at.
     max_rows : int, "auto" or None
-        Time is quadratic in the rows. A count, or "auto" for 100,000, scores only a stratified
-        sample of that size; None scores every row.
+        With more than about ten columns, time is quadratic in the rows. A count, or "auto" for
+        100,000, scores only a stratified sample of that size; None scores every row.
 
     Returns
     -------
@@ -137,11 +149,16 @@ def instance_hardness(
     [3]
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
-    n_neighbors = _options.integer("n_neighbors", n_neighbors)
-    options = (check_task(task), n_neighbors, _check_max_rows(max_rows))
-    data = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime)
-    found = _core.instance_hardness(data.features, data.targets, *options, seed, runtime)
-    return InstanceHardness(found, data)
+    options = HardnessOptions(n_neighbors, max_rows, seed)
+    dataset = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime, groups)
+    return analyse_hardness(dataset, options, runtime)
+
+
+def analyse_hardness(
+    dataset: Dataset, options: HardnessOptions, runtime: Runtime
+) -> InstanceHardness:
+    """Run `instance_hardness` on a table that has been read."""
+    return InstanceHardness(_core.instance_hardness(dataset, options, runtime), dataset)
 
 
 def read_problem(
@@ -153,6 +170,7 @@ def read_problem(
     sample_rows: int,
     seed: int,
     runtime: Runtime,
+    groups: Any = None,
 ) -> Dataset:
     """Read the features and the target, unless `X` is an earlier call's result."""
     if isinstance(X, Dataset):
@@ -162,7 +180,8 @@ def read_problem(
         y,
         categorical=categorical,
         exclude=exclude,
-        target_as_classes=task == "classification",
+        task=check_task(task),
+        groups=groups,
         sample_rows=sample_rows,
         seed=seed,
         runtime=runtime,
@@ -174,17 +193,23 @@ def check_task(task: Task) -> Task:
     return _options.choice("task", task, get_args(Task))
 
 
-def _check_max_rows(max_rows: MaxRows) -> int | str | None:
-    if max_rows is None or max_rows == "auto":
-        return max_rows
-    return _options.integer("max_rows", max_rows, other='or "auto" or None')
+def _measure_groups(groups: Any) -> list[str]:
+    """Return `groups` if it names groups of measures, as in ECoL, and not groups of rows."""
+    names = _options.names(groups) if isinstance(groups, str | list | tuple | Set) else []
+    are_measures = all(isinstance(name, str) and _core.is_measure_group(name) for name in names)
+    return list(map(str, names)) if are_measures else []
 
 
-def _check_names(option: str, value: str | Iterable[str] | None) -> list[str]:
-    names = _options.names(value)
-    message = _options.invalid(option, value, "a name, a list of names, or None")
+def _also_a_column(name: str) -> Note:
+    text = f'Took "{name}" for the group of measures. For the column, pass groups=X["{name}"].'
+    return Note(text, "method", [name])
+
+
+def _check_measures(measures: str | Iterable[str] | None) -> list[str]:
+    names = _options.names(measures)
+    message = _options.invalid("measures", measures, "a name, a list of names, or None")
     if not all(isinstance(name, str) for name in names):
         raise TypeError(message)
-    if value is not None and not names:
+    if measures is not None and not names:
         raise ValueError(message)
     return list(map(str, names))

@@ -14,6 +14,8 @@ from tabsight._table import Dataset, make_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from tabsight._core._complexity import HardnessOut
+
 _PRINTED_ROWS = 10
 
 
@@ -35,7 +37,7 @@ class InstanceHardness(Result):
         What was left out, sampled or filled in.
     """
 
-    def __init__(self, found: dict[str, Any], data: Dataset) -> None:
+    def __init__(self, found: HardnessOut, data: Dataset) -> None:
         self.task = "classification" if found["classes"] else "regression"
         self.notes = [*data.notes, *found["notes"]]
         self._classes = found["classes"]

@@ -44,7 +44,7 @@ def plot_profiles(
                 measured.meaning + ("" if measured.higher_is_harder else " (high is easy)")
             )
 
-    ax = _plotting.axes(ax, width=8.5, height=1.3 + 0.2 * max(len(ticks), 4))
+    ax = _plotting.axes(ax, width=9.0, height=1.3 + 0.2 * max(len(ticks), 4))
     handles: list[Any] = []
     for index, color in enumerate(_plotting.colors(len(profiles))):
         rows = np.array([place[name] for name in profiles[index]])
@@ -52,8 +52,10 @@ def plot_profiles(
         shown = np.minimum(values, 1)
         if len(profiles) == 1:
             handles.append(ax.barh(rows, shown, height=0.7, color=color))
+            chance = np.array([measured.chance for measured in profiles[0].values()], dtype=float)
             for row, value in zip(rows, values, strict=True):
                 _label_bar(ax, row, value)
+            ax.scatter(chance, rows, 90, ORANGE, marker="|", linewidths=2, clip_on=False, zorder=2)
             continue
         # Each table keeps to its own height in a row, so that equal values stay visible.
         rows = rows + 0.4 * (index / (len(profiles) - 1) - 0.5)
@@ -63,7 +65,9 @@ def plot_profiles(
         handles.append(ax.scatter(shown, rows, 30, marker=marker, clip_on=False, zorder=3, **look))
 
     is_cut = len(profiles) > 1 and any(m.mean > 1 for p in profiles for m in p.values())
-    xlabel = "value (higher is harder" + ("; cut off at 1)" if is_cut else ")")
+    has_marks = len(profiles) == 1 and any(m.chance is not None for m in profiles[0].values())
+    remarks = "; cut off at 1" * is_cut + "; the orange mark is chance" * has_marks
+    xlabel = f"value (higher is harder{remarks})"
     _plotting.style(ax, title="How hard is it", xlabel=xlabel, grid="x")
     _plotting.label_rows(ax, ticks)
     ax.set_xlim(0, 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,13 +11,17 @@ from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._complexity.summaries import Summary, summarize
+from tabsight._note import Note
 from tabsight._result import Columns, Result, counted
 from tabsight._table import Dataset, Level, make_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SAMPLED = "Every measure describes that sample, D1, D2, B1 and B2 too."
+    from tabsight._core._complexity import ComplexityOut
+
+_SAMPLED = Note("Every measure describes that sample, D1, D2, B1 and B2 too.", "sampled")
+_UNWEIGHTED = Note("The complexity measures give every row the same weight.", "method")
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Measured:
     higher_is_harder: bool
     n_rows: int
     values: NDArray[np.float64]
+    chance: float | None
     per: Literal["table", "feature", "class pair", "row", "row pair"]
     indices: NDArray[np.int64]
     levels: list[Level | None]
@@ -48,6 +53,9 @@ class Complexity(Result):
         "classification" or "regression".
     measures : list of str
         The measures that were computed.
+    chance : dict
+        About what each measure would be with the target shuffled. The dimensionality and balance
+        measures have none, since a shuffle does not change them.
     classes : list
         The classes, ascending; empty for regression.
     n_rows, n_columns : int
@@ -56,15 +64,22 @@ class Complexity(Result):
         What was left out, sampled or filled in.
     """
 
-    def __init__(self, found: dict[str, Any], data: Dataset, summaries: list[Summary]) -> None:
+    def __init__(
+        self, found: ComplexityOut, data: Dataset, summaries: Summary | Iterable[Summary]
+    ) -> None:
         self.task: str = found["task"]
         self.n_rows: int = found["n_rows"]
         self.n_columns: int = found["n_columns"]
-        self.classes: list[Level] = [level for level, _ in found["classes"]]
-        self.notes = [*data.notes, *([_SAMPLED] if data.notes else []), *found["notes"]]
+        self.classes: list[Level] = found["classes"]
+        self.notes = [*data.notes, *found["notes"]]
+        if any(note.kind == "sampled" for note in data.notes):
+            self.notes.insert(len(data.notes), _SAMPLED)
+        elif data.weights is not None:
+            self.notes.append(_UNWEIGHTED)
         self._measured = {fields["name"]: Measured(**fields) for fields in found["measures"]}
         self.measures = list(self._measured)
-        self._class_sizes = [size for _, size in found["classes"]]
+        self.chance = {m.name: m.chance for m in self._measured.values() if m.chance is not None}
+        self._class_sizes = found["class_sizes"]
         self._by_class = found["by_class"]
         self._features = data.features.labels
         self._backend = data.features.backend
@@ -117,12 +132,13 @@ class Complexity(Result):
         return dict(self._flat)
 
     def to_frame(self) -> Any:
-        """Return a row per measure: measure, group, value, n_rows, harder and meaning."""
+        """Return a row per measure: measure, group, value, chance, n_rows, harder and meaning."""
         measured = self._measured.values()
         columns: Columns = {
             "measure": self.measures,
             "group": [m.group for m in measured],
             "value": [m.mean for m in measured],
+            "chance": [m.chance for m in measured],
             "n_rows": [m.n_rows for m in measured],
             "harder": ["higher" if m.higher_is_harder else "lower" for m in measured],
             "meaning": [m.meaning for m in measured],
@@ -138,8 +154,8 @@ class Complexity(Result):
         if not self._by_class:
             raise ValueError("by_class() needs a classification with N1, N2 or N3 computed")
         columns: dict[str, Any] = {"class": self.classes, "n_rows": self._class_sizes}
-        for name, values, chance in self._by_class:
-            columns |= {name: values, f"{name}_chance": chance}
+        for found in self._by_class:
+            columns |= {found["name"]: found["values"], f"{found['name']}_chance": found["chance"]}
         return make_frame(columns, self._backend)
 
     def plot(
@@ -186,16 +202,23 @@ class Complexity(Result):
         return (
             f"Complexity of {self.task}: {self.n_rows:,} rows, {columns}{classes}. "
             f"Higher is harder{exceptions}."
+            + " Chance is what a shuffled target would give."
+            * bool(self.chance)
         )
 
     def _summary(self) -> Columns:
-        rows: list[tuple[str, str, float, str]] = []
+        rows: list[tuple[str, str, float, float | None, str]] = []
         group = ""
         for m in self._measured.values():
-            rows.append(("" if m.group == group else m.group, m.name, m.mean, m.meaning))
+            rows.append(("" if m.group == group else m.group, m.name, m.mean, m.chance, m.meaning))
             group = m.group
             if m.name == "F1":
-                best = self._features[m.indices[m.values.argmin()]]
-                rows.append(("", "F1 min", m.values.min(), f"the same for the best column, {best}"))
-        names = ["group", "measure", "value", "meaning"]
-        return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+                meaning = (
+                    f"the same for the best column, {self._features[m.indices[m.values.argmin()]]}"
+                )
+                rows.append(("", "F1 min", m.values.min(), None, meaning))
+        names = ["group", "measure", "value", "chance", "meaning"]
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+        if not self.chance:
+            del columns["chance"]
+        return columns

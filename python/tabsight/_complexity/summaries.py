@@ -27,8 +27,9 @@ def summarize(
         Finite numbers, such as ``c.values("N2")["value"]``.
     summary : str, callable or a list of them
         ``mean``, ``sd``, ``var``, ``min``, ``max``, ``median``, ``iqr``, ``quantiles``,
-        ``skewness``, ``kurtosis``, ``histogram``, or a function from an array to one or several
-        numbers. Spread, skewness and kurtosis are 0 where all values are equal.
+        ``skewness``, ``kurtosis``, ``histogram``, ``return`` (the values themselves), or a
+        function from an array to one or several numbers.
+        Spread, skewness and kurtosis are 0 where all values are equal.
     bins : int
         The histogram's number of bins.
     range : (float, float) or None
@@ -64,7 +65,7 @@ def summarize(
             numbers = _core.summarize(array, method, bins, range)
         else:
             numbers = np.ravel(method(array.copy())).astype(np.float64).tolist()
-        if len(numbers) == 1 and method != "histogram":
+        if len(numbers) == 1 and method not in ("histogram", "return"):
             out[name] = numbers[0]
             continue
         for index, number in enumerate(numbers):

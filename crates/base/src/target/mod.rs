@@ -25,7 +25,9 @@ use crate::{
     strum::EnumString,
     strum::IntoStaticStr,
     strum::VariantNames,
+    serde::Serialize,
 )]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Task {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::Rng;
 use tabsight_base::distance::{Gower, Points};
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Error, Monitor, Result};
 
 use super::search::{Index, Route};
 use crate::encoded::{count_levels, gather};
@@ -49,7 +49,11 @@ impl<'m> Cloud<'m> {
         let rng = &mut problem.stream(Purpose::Ties, 0);
         let keys = rows.iter().map(|_| rng.next_u32() | 1).collect();
         let class_of = rows.iter().map(class).collect();
-        let groups = problem.groups.as_ref().map(|groups| groups.take(&rows).codes().to_vec());
+        let groups = problem.groups.as_ref().map(|groups| groups.take(&rows));
+        if groups.as_ref().is_some_and(|groups| groups.n_groups() < 2) {
+            return Err(Error::unsuitable("all rows are of one group, so none has a neighbour"));
+        }
+        let groups = groups.map(|groups| groups.codes().to_vec());
         Ok(Self::of_parts(points, keys, rows, class_of, groups, monitor))
     }
 
@@ -76,7 +80,19 @@ impl<'m> Cloud<'m> {
         let (identity, is_grouped) = (Vec::from_iter(0..rows.len() as u32), groups.is_some());
         let groups = groups.unwrap_or_else(|| identity.clone());
         let (index, route) = (None, Route::Pairs);
-        Self { points, keys, rows, class_of, classes, groups, is_grouped, monitor, identity, index, route }
+        Self {
+            points,
+            keys,
+            rows,
+            class_of,
+            classes,
+            groups,
+            is_grouped,
+            monitor,
+            identity,
+            index,
+            route,
+        }
     }
 
     /// The number of points in each group.
@@ -114,7 +130,8 @@ impl<'m> Cloud<'m> {
         self.points.scan(among, &batch, self.monitor, |query, first, distances| {
             let mut distances = distances;
             if self.is_grouped {
-                let (own, pairs) = (self.groups[queries[query]], distances.iter().zip(&self.groups[first..]));
+                let (own, pairs) =
+                    (self.groups[queries[query]], distances.iter().zip(&self.groups[first..]));
                 screened.clear();
                 screened.extend(pairs.map(|(&it, &group)| if group == own { APART } else { it }));
                 distances = &screened;

@@ -61,7 +61,10 @@ pub(crate) struct Word<'a> {
 impl Word<'_> {
     #[inline(always)]
     pub fn link(&self, at: usize) -> Link {
-        Link { rank: rank(self.distances[at], self.key, self.keys[at]), to: self.points[at] as usize }
+        Link {
+            rank: rank(self.distances[at], self.key, self.keys[at]),
+            to: self.points[at] as usize,
+        }
     }
 }
 
@@ -93,7 +96,8 @@ enum Askers<'a> {
 impl Cloud<'_> {
     /// Grows a tree, and keeps it if it finds a few points' neighbours sooner than a scan would.
     pub fn indexed(mut self, route: Route) -> Result<Self> {
-        let is_promising = self.len() >= MIN_TREE_ROWS && self.points.n_columns() <= MAX_TREE_COLUMNS;
+        let is_promising =
+            self.len() >= MIN_TREE_ROWS && self.points.n_columns() <= MAX_TREE_COLUMNS;
         if route == Route::Pairs || (route == Route::Quickest && !is_promising) {
             return Ok(self);
         }
@@ -114,9 +118,12 @@ impl Cloud<'_> {
         let batches = order.chunks(LEAF_SLOTS);
         let stride = probe_stride(batches.len());
         let tried = batches.skip(stride / 2).step_by(stride).flatten();
-        let mut lists: Vec<_> = tried.map(|&point| (point, [Link::NONE; SHORTLIST_LENGTH])).collect();
-        let mut probes: Vec<_> =
-            lists.iter_mut().map(|(point, list)| Nearest { point: *point as usize, list }).collect();
+        let mut lists: Vec<_> =
+            tried.map(|&point| (point, [Link::NONE; SHORTLIST_LENGTH])).collect();
+        let mut probes: Vec<_> = lists
+            .iter_mut()
+            .map(|(point, list)| Nearest { point: *point as usize, list })
+            .collect();
         let probes = probes.chunks_mut(LEAF_SLOTS).collect();
         self.index = index.is_quicker(&self, Askers::Own(None), probes)?.then_some(index);
         Ok(self)
@@ -132,7 +139,12 @@ impl Cloud<'_> {
     }
 
     /// Answers `queries`, as the stage `label` of the monitor.
-    pub fn search(&self, label: &'static str, among: Among, queries: &mut [impl Query]) -> Result<()> {
+    pub fn search(
+        &self,
+        label: &'static str,
+        among: Among,
+        queries: &mut [impl Query],
+    ) -> Result<()> {
         self.monitor.begin(label, queries.len());
         let filter = (self.index.as_ref().filter(|_| among != Among::All))
             .map(|index| Filter { labels: &index.classes, is_same: among == Among::OwnClass });
@@ -149,7 +161,7 @@ impl Cloud<'_> {
         Ok(self.through_tree(askers, queries)?.is_empty())
     }
 
-    /// The nearest point to each of the `new` ones, of which there are no more than points.
+    /// The nearest point to each of the `new` ones.
     pub fn nearest_to(&self, new: &Points) -> Result<Vec<usize>> {
         self.monitor.begin("placing new points", new.n_rows());
         let mut order: Vec<(u32, u32)> = (0..new.n_rows() as u32).map(|at| (0, at)).collect();
@@ -194,7 +206,8 @@ impl Cloud<'_> {
         mut queries: Vec<&mut Q>,
     ) -> Result<()> {
         queries.sort_unstable_by_key(|query| query.point());
-        let class_of = |query: &Q| if among == Among::All { 0 } else { self.class_of[query.point()] };
+        let class_of =
+            |query: &Q| if among == Among::All { 0 } else { self.class_of[query.point()] };
         let classes = queries.chunk_by_mut(|a, b| class_of(a) == class_of(b));
         let batches: Vec<_> = classes.flat_map(|class| class.chunks_mut(BATCH_ROWS)).collect();
         batches.into_par_iter().with_max_len(1).try_for_each(|batch| {
@@ -234,7 +247,9 @@ impl Askers<'_> {
     fn of(self, cloud: &Cloud<'_>, point: usize) -> Asker {
         match self {
             Self::Own(_) => Asker { key: cloud.keys[point], group: cloud.groups[point] },
-            Self::New(_) => Asker { key: cloud.keys[point].reverse_bits() | 1, group: u32::MAX },
+            Self::New(_) => {
+                Asker { key: cloud.keys[point % cloud.len()].reverse_bits() | 1, group: u32::MAX }
+            }
         }
     }
 }
@@ -340,7 +355,8 @@ fn walk<S: Simd, Q: Query>(
         Askers::Own(filter) => (index.tree.slots(), filter),
         Askers::New(new) => (new, None),
     };
-    let (mut rows, mut labels, mut each) = ([0; LEAF_SLOTS], [0; LEAF_SLOTS], [Asker::default(); _]);
+    let (mut rows, mut labels, mut each) =
+        ([0; LEAF_SLOTS], [0; LEAF_SLOTS], [Asker::default(); _]);
     for (lane, query) in queries.iter().enumerate() {
         let point = query.point();
         rows[lane] = if let Askers::Own(_) = askers { index.slots[point] as usize } else { point };
@@ -348,7 +364,8 @@ fn walk<S: Simd, Q: Query>(
         each[lane] = askers.of(cloud, point);
     }
     let rows = &rows[..queries.len()];
-    let references = References { points: index.tree.rows(), keys: &index.keys, groups: &index.groups };
+    let references =
+        References { points: index.tree.rows(), keys: &index.keys, groups: &index.groups };
     let avoided = filter.filter(|filter| !filter.is_same).map(|filter| (filter.labels, labels));
     let mut walk = Walk { references, filter, labels, askers: each, queries };
     index.tree.search(simd, points, rows, avoided, &mut walk)
@@ -361,7 +378,14 @@ impl<Q: Query> Visitor for Walk<'_, Q> {
     }
 
     #[inline(always)]
-    fn visit<S: Simd>(&mut self, simd: S, lane: usize, first: usize, mut near: u64, distances: &[f64]) {
+    fn visit<S: Simd>(
+        &mut self,
+        simd: S,
+        lane: usize,
+        first: usize,
+        mut near: u64,
+        distances: &[f64],
+    ) {
         if let Some(Filter { labels, is_same }) = self.filter {
             let same = equal(simd, &labels.by_slot()[first..first + LEAF_SLOTS], self.labels[lane]);
             near &= if is_same { same } else { !same };

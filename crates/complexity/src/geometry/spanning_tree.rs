@@ -14,7 +14,10 @@ use tabsight_base::Result;
 use tabsight_base::simd::level;
 
 use super::lanes::{WORD, within};
-use super::{BATCH_ROWS, Cloud, Link, Query, SHORTLIST_LENGTH, Shortlist, Shortlists, Word, distance_of, rank};
+use super::{
+    BATCH_ROWS, Cloud, Link, Query, SHORTLIST_LENGTH, Shortlist, Shortlists, Word, distance_of,
+    rank,
+};
 use crate::encoded::count_levels;
 
 /// The lists that one task reads.
@@ -38,7 +41,9 @@ pub(crate) fn spanning_tree(cloud: &Cloud<'_>, mut lists: Shortlists) -> Result<
 
         // The others will find their way to the fragment that is dearest to search from.
         let counts = count_levels(doubtful.iter().map(|&point| fragment[point]), n_fragments);
-        if let Some(dearest) = (0..n_fragments).filter(|&it| counts[it] > 0).max_by_key(|&it| counts[it]) {
+        if let Some(dearest) =
+            (0..n_fragments).filter(|&it| counts[it] > 0).max_by_key(|&it| counts[it])
+        {
             doubtful.retain(|&point| fragment[point] as usize != dearest);
             shortest[dearest] = NO_EDGE;
         }
@@ -68,7 +73,9 @@ fn read_lists(
             let own = fragment[point];
             match (list.links().find(|link| fragment[link.to] != own), exits.last_mut()) {
                 (None, _) => *is_open = false,
-                (Some(link), Some((last, edge))) if *last == own => *edge = link.edge(point).min(*edge),
+                (Some(link), Some((last, edge))) if *last == own => {
+                    *edge = link.edge(point).min(*edge)
+                }
                 (Some(link), _) => exits.push((own, link.edge(point))),
             }
         }
@@ -79,7 +86,8 @@ fn read_lists(
     for (own, edge) in exits.into_iter().flatten() {
         shortest[own as usize] = edge.min(shortest[own as usize]);
     }
-    let used_up = (0..open.len()).into_par_iter().with_min_len(TASK_LISTS).filter(|&place| !open[place]);
+    let used_up =
+        (0..open.len()).into_par_iter().with_min_len(TASK_LISTS).filter(|&place| !open[place]);
     let doubtful = used_up.filter_map(|place| {
         let (point, list) = lists.get(place);
         (list.bound() <= shortest[fragment[point] as usize].0).then_some(point)
@@ -157,7 +165,11 @@ fn search_tree(
         return Ok(true);
     }
     let ranks: Vec<AtomicU64> = shortest.iter().map(|edge| AtomicU64::new(edge.0)).collect();
-    let exit = |&point: &usize| Exit { point, best: [Link::NONE], shortest: &ranks[fragment[point] as usize] };
+    let exit = |&point: &usize| Exit {
+        point,
+        best: [Link::NONE],
+        shortest: &ranks[fragment[point] as usize],
+    };
     let mut exits: Vec<_> = doubtful.iter().map(exit).collect();
     cloud.monitor.begin("spanning the rows", exits.len());
     if !cloud.search_outside(fragment, &mut exits)? {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use faer::{Mat, Side};
 use tabsight_base::{Error, Monitor, Note, NoteKind, Result, text};
 
-use crate::measure::{Measure, Selection};
+use crate::measure::{Measure, Wanted};
 
 /// A measure that needs a decomposition is left out if both rows and columns exceed this.
 pub const MAX_DECOMPOSITION: usize = 2000;
@@ -17,7 +17,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// Whether any of `measures` is wanted and can be had; a note says so if they cannot.
 pub(crate) fn can_decompose(
     measures: &[Measure],
-    wanted: &Selection,
+    wanted: &Wanted,
     (n_rows, n_columns): (usize, usize),
     notes: &mut Vec<Note>,
 ) -> bool {

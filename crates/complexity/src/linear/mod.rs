@@ -9,7 +9,7 @@ pub use decompose::MAX_DECOMPOSITION;
 pub(crate) use decompose::{Eigen, can_decompose, eigenvalues};
 pub(crate) use design::Design;
 pub(crate) use least_squares::least_squares;
-pub(crate) use svm::svm_margins;
+pub(crate) use svm::{EXACT, ROUGH, svm_margins};
 
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     faer::ColRef::from_slice(a).transpose() * faer::ColRef::from_slice(b)

@@ -12,8 +12,9 @@ use tabsight_base::{Error, Result};
 use super::{Design, dot, larger};
 
 const MAX_STEPS: usize = 300;
-/// Stop when the duality gap is this share of the objective.
-const TOLERANCE: f64 = 1e-9;
+/// Duality gaps at which to stop, as shares of the objective: for a measure, and for a chance level.
+pub(crate) const EXACT: f64 = 1e-9;
+pub(crate) const ROUGH: f64 = 3e-3;
 /// If rounding stops the steps sooner, this share is still far below any digit that is read.
 const ACCEPTABLE: f64 = 1e-5;
 /// How much of the way to the boundary a step goes.
@@ -65,7 +66,7 @@ impl Row {
 
 /// Each row's decision value times its sign y, which is +1 for the first `n_first` rows and −1
 /// for the rest. A row is misclassified if this margin is negative.
-pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>> {
+pub(crate) fn svm_margins(design: Design<'_>, n_first: usize, tolerance: f64) -> Result<Vec<f64>> {
     let design = design.compact()?;
     let (n_rows, width) = (design.n_rows(), design.width());
     let sign = |row: usize| if row < n_first { 1.0 } else { -1.0 };
@@ -85,7 +86,7 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
             objective += row.loss;
         }
         error = f64::max(gap / objective, infeasibility);
-        if error <= TOLERANCE {
+        if error <= tolerance {
             break;
         }
         let mut system = design.gram(&weights)?;
@@ -134,7 +135,7 @@ pub(crate) fn svm_margins(design: Design<'_>, n_first: usize) -> Result<Vec<f64>
         rows.iter_mut().zip(&steps).for_each(|(row, &step)| *row = row.moved(step, length));
         infeasibility *= 1.0 - length;
     }
-    if error > ACCEPTABLE {
+    if error > ACCEPTABLE.max(tolerance) {
         return Err(Error::data("the linear SVM did not converge; leave out the linearity group"));
     }
     design.times(&coefficients, &mut scratch);

@@ -7,7 +7,7 @@ use super::{c3_level_trimming, c3_rank_trimming};
 use crate::Measure::{C1, C2, C3, C4};
 use crate::encoded::{Encoded, EncodedColumn, Encoding, centre, count_levels, gather};
 use crate::linear::dot;
-use crate::measure::Selection;
+use crate::measure::Wanted;
 use crate::problem::Problem;
 use crate::result::{Findings, Labels};
 use crate::{MAX_C3_ROWS, MaxRows, Summary};
@@ -21,7 +21,7 @@ pub(crate) fn measure(
     problem: &Problem<'_>,
     encoded: &Encoded,
     target: &[f64],
-    wanted: &Selection,
+    wanted: &Wanted,
     max_rows: MaxRows,
     monitor: &Monitor,
 ) -> Result<Findings> {

@@ -6,17 +6,13 @@ use tabsight_base::{Monitor, Result};
 use crate::Measure::{D1, D2, D3};
 use crate::encoded::Encoded;
 use crate::linear::{Design, can_decompose, eigenvalues};
-use crate::measure::Selection;
+use crate::measure::Wanted;
 use crate::result::Findings;
 
 /// The share of the variance that the components must reach, less a hair for rounding.
 const EXPLAINED: f64 = 0.95 - 1e-12;
 
-pub(crate) fn measure(
-    encoded: &Encoded,
-    wanted: &Selection,
-    monitor: &Monitor,
-) -> Result<Findings> {
+pub(crate) fn measure(encoded: &Encoded, wanted: &Wanted, monitor: &Monitor) -> Result<Findings> {
     let mut findings = Findings::default();
     let (n, p) = (encoded.n_rows, encoded.features.len());
     findings.add_one(D1, n, p as f64 / n as f64);

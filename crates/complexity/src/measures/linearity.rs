@@ -11,7 +11,7 @@ use super::{draw_between, squash, steps_in_order};
 use crate::Measure::{L1, L2, L3};
 use crate::encoded::Encoded;
 use crate::linear::{Design, can_decompose, least_squares, svm_margins};
-use crate::measure::Selection;
+use crate::measure::Wanted;
 use crate::problem::{Problem, Purpose};
 use crate::result::{Findings, Labels};
 
@@ -19,8 +19,13 @@ use crate::result::{Findings, Labels};
 const BOUNDARY: f64 = 1e-6;
 
 /// L1, L2 and L3 of two classes: the first `n_first` rows of `design`, and the rest.
-pub(crate) fn of_pair(design: Design<'_>, n_first: usize, rng: &mut Stream) -> Result<[f64; 3]> {
-    let margins = svm_margins(design, n_first)?;
+pub(crate) fn of_pair(
+    design: Design<'_>,
+    n_first: usize,
+    tolerance: f64,
+    rng: &mut Stream,
+) -> Result<[f64; 3]> {
+    let margins = svm_margins(design, n_first, tolerance)?;
     let n_rows = margins.len();
     let error = |margin: f64| if margin.abs() <= BOUNDARY { 0.5 } else { f64::from(margin < 0.0) };
     let new_margin = |_| {
@@ -41,7 +46,7 @@ pub(crate) fn of_regression(
     problem: &Problem<'_>,
     encoded: &Encoded,
     target: &[f64],
-    wanted: &Selection,
+    wanted: &Wanted,
     monitor: &Monitor,
 ) -> Result<Findings> {
     let (mut findings, n_rows) = (Findings::default(), encoded.n_rows);

@@ -10,6 +10,7 @@ pub(crate) mod neighborhood;
 pub(crate) mod network;
 pub(crate) mod overlap;
 pub(crate) mod smoothness;
+pub(crate) mod surroundings;
 
 mod c3_level_trimming;
 mod c3_rank_trimming;
@@ -24,7 +25,7 @@ use rand::RngExt;
 use tabsight_base::random::Stream;
 
 /// Maps any amount into [0, 1).
-fn squash(amount: f64) -> f64 {
+pub(crate) fn squash(amount: f64) -> f64 {
     amount / (1.0 + amount)
 }
 

@@ -33,16 +33,23 @@ impl Ball {
         Self { radius, n_others: 0, members: Vec::new() }
     }
 
-    /// Takes in those of `distances` that are inside; `point` names the one at a position.
-    pub fn admit(&mut self, distances: &[f64], point: impl Fn(usize) -> usize) {
-        self.n_others += count_below(distances, self.radius);
+    /// Takes in `count` further `members`.
+    #[inline(always)]
+    pub fn add(&mut self, count: usize, members: impl Iterator<Item = u32>) {
+        self.n_others += count;
         if self.is_small() {
-            let members = &mut self.members;
-            for_each_within(distances, self.radius.next_down(), |at| {
-                members.push(point(at) as u32)
-            });
+            self.members.extend(members);
         } else {
             self.members = Vec::new();
+        }
+    }
+
+    /// Takes in those of `points` whose `distances` are inside.
+    fn admit(&mut self, distances: &[f64], points: &[usize]) {
+        let radius = self.radius;
+        let inside = distances.iter().zip(points).filter(move |&(&distance, _)| distance < radius);
+        if let count @ 1.. = count_below(distances, radius) {
+            self.add(count, inside.map(|(_, &point)| point as u32));
         }
     }
 
@@ -158,7 +165,7 @@ impl<'c> Remaining<'c> {
                 centres.iter().map(|&at| Ball::new(balls[at].radius)).collect();
             let centres: Vec<usize> = centres.iter().map(|at| start + at).collect();
             scan_left(&packed, &exile, &centres, |query, points, distances| {
-                fresh[query].admit(distances, |at| points[at]);
+                fresh[query].admit(distances, points);
             })?;
             Ok(fresh)
         };
@@ -175,7 +182,7 @@ impl<'c> Remaining<'c> {
             Some(packed) => packed,
             None => self
                 .cloud
-                .regroup(self.class.clone().filter(is_left).collect(), vec![0; self.n_left])?,
+                .rearranged(self.class.clone().filter(is_left).collect(), vec![0; self.n_left])?,
         };
         let exile =
             packed.rows.iter().map(|point| if is_left(point) { 0.0 } else { f64::INFINITY });

@@ -11,13 +11,13 @@ use super::network_reach::reaches;
 use crate::Measure::{G1, G2, G3};
 use crate::encoded::gather;
 use crate::geometry::Cloud;
-use crate::measure::Selection;
+use crate::measure::Wanted;
 use crate::result::{Findings, Labels};
 
-pub(crate) fn measure(cloud: &Cloud<'_>, eps: f64, wanted: &Selection) -> Result<Findings> {
+pub(crate) fn measure(cloud: &Cloud<'_>, eps: f64, wanted: &Wanted) -> Result<Findings> {
     let n = cloud.len();
     // The nudge keeps 0.29 × 100 from rounding down to 28.
-    let n_neighbors = ((eps * n as f64 + 1e-9) as usize).clamp(1, n - 1);
+    let n_neighbors = ((eps * n as f64 + 1e-9) as usize).clamp(1, cloud.most_neighbours());
     let reaches = reaches(cloud, n_neighbors)?;
 
     cloud.monitor.begin("walking the network", 0);
@@ -35,7 +35,8 @@ pub(crate) fn measure(cloud: &Cloud<'_>, eps: f64, wanted: &Selection) -> Result
     let total = |at: usize| classes.iter().map(|(counts, _)| counts[at]).sum::<usize>() as f64;
 
     let mut findings = Findings::default();
-    findings.add_one(G1, n, 1.0 - total(0) / (n * (n - 1) / 2) as f64);
+    let n_pairs = (n * n - cloud.group_sizes().iter().map(|size| size * size).sum::<usize>()) / 2;
+    findings.add_one(G1, n, 1.0 - total(0) / n_pairs as f64);
     findings.add_one(G2, n, 1.0 - 3.0 * total(2) / total(1).max(1.0));
     if wanted.has(G3) {
         let leading: Vec<Leading> =

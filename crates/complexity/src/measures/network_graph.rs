@@ -170,7 +170,7 @@ fn shared_neighbours<S: Simd>(simd: S, row: &[Bits], earlier: &[Vec<Bits>]) -> u
 mod tests {
     use super::*;
     use crate::measures::network_reach::reaches;
-    use crate::problem::Problem;
+    use crate::problem::{Problem, input_of};
     use crate::{Column, Table, Task};
 
     #[test]
@@ -178,7 +178,9 @@ mod tests {
         let numbers: Vec<f64> = (0..700).map(|row| f64::from(row).sin()).collect();
         let (column, monitor) = (Column::numeric("x", numbers.clone()), Monitor::default());
         let table = Table::new(vec![column.clone()]).unwrap();
-        let problem = Problem::new(&table, &column, Task::Regression, 0, &monitor).unwrap();
+        let problem =
+            Problem::new(input_of(&table, &column).unwrap(), Task::Regression, 0, &monitor)
+                .unwrap();
         let cloud = Cloud::new(&problem, (0..700).collect(), &monitor).unwrap();
         let reaches = reaches(&cloud, 50).unwrap();
         let [none, some, all] = [0, 5000, KEPT_EDGES]

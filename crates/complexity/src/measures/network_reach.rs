@@ -5,11 +5,12 @@
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use rayon::prelude::*;
 use tabsight_base::Result;
 use tabsight_base::simd::level;
 
 use crate::geometry::lanes::{Ranks, WORD, ones};
-use crate::geometry::{Cloud, rank};
+use crate::geometry::{BATCH_ROWS, Cloud, rank};
 
 /// Half the width of a bracket, in standard errors. A point that it misses is searched again.
 const MARGIN: f64 = 2.5;
@@ -54,7 +55,7 @@ impl Bracket {
 pub(super) fn reaches(cloud: &Cloud<'_>, k: usize) -> Result<Vec<u64>> {
     let n = cloud.len();
     let size = ((n as f64).powf(2.0 / 3.0) as usize).next_multiple_of(16).min(n);
-    let sample = cloud.regroup((0..size).map(|at| at * n / size).collect(), vec![0; size])?;
+    let sample = cloud.rearranged((0..size).map(|at| at * n / size).collect(), vec![0; size])?;
     let sift_all = |queries: &[usize], brackets: &mut [Bracket]| {
         cloud.scan(queries, 0..n, |query, first, distances| {
             let (key, keys) = (cloud.keys[queries[query]], &cloud.keys[first..]);
@@ -63,7 +64,10 @@ pub(super) fn reaches(cloud: &Cloud<'_>, k: usize) -> Result<Vec<u64>> {
     };
 
     let mut reaches = vec![0; n + WORD];
-    cloud.for_each_batch("linking neighbours", &mut reaches[..n], |queries, _, reaches| {
+    cloud.monitor.begin("linking neighbours", n);
+    let batches = reaches[..n].par_chunks_mut(BATCH_ROWS).with_max_len(1).enumerate();
+    batches.try_for_each(|(index, reaches)| {
+        let queries = &Vec::from_iter((index * BATCH_ROWS..n).take(BATCH_ROWS));
         let mut sampled = vec![0; queries.len() * size];
         let batch = cloud.points.batch(queries.iter().copied());
         sample.points.scan(0..size, &batch, cloud.monitor, |query, first, distances| {
@@ -86,7 +90,7 @@ pub(super) fn reaches(cloud: &Cloud<'_>, k: usize) -> Result<Vec<u64>> {
                 sift_all(&[point], std::slice::from_mut(&mut bracket))?;
             };
         }
-        Ok(())
+        cloud.monitor.advance(queries.len())
     })?;
     Ok(reaches)
 }

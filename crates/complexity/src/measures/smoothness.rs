@@ -4,11 +4,13 @@ use rand::RngExt;
 use rayon::prelude::*;
 use tabsight_base::Result;
 
-use super::{squash, steps_in_order};
+use super::{chance, squash, steps_in_order};
 use crate::Measure::{S1, S2, S3, S4};
 use crate::encoded::gather;
-use crate::geometry::{Cloud, SHORTLIST_LENGTH, mean_over_nearest, spanning_tree};
-use crate::measure::Selection;
+use crate::geometry::{
+    Among, Cloud, SHORTLIST_LENGTH, Shortlists, mean_over_nearest, spanning_tree,
+};
+use crate::measure::Wanted;
 use crate::problem::{Problem, Purpose};
 use crate::result::{Findings, Labels};
 
@@ -16,15 +18,17 @@ pub(crate) fn measure(
     problem: &Problem<'_>,
     target: &[f64],
     cloud: &Cloud<'_>,
-    wanted: &Selection,
+    wanted: &Wanted,
 ) -> Result<Findings> {
     let (mut findings, n) = (Findings::default(), cloud.len());
     let target = gather(target, &cloud.rows);
     let label = |pairs: &[[usize; 2]]| {
         Labels::RowPairs(pairs.iter().map(|ends| ends.map(|end| cloud.rows[end])).collect())
     };
+    let [random_gap, random_error] = chance::random_gaps(problem, &target);
+    findings.chance.extend([(S1, random_gap), (S3, random_error)]);
     if wanted.any(&[S1, S3]) {
-        let lists = cloud.shortlists(SHORTLIST_LENGTH)?;
+        let lists = Shortlists::find(cloud, SHORTLIST_LENGTH, Among::All)?;
         if wanted.has(S3) {
             let error = |a: usize, b: usize| squash((target[a] - target[b]).powi(2));
             let errors = mean_over_nearest(cloud, &lists, 1, error)?;
@@ -37,7 +41,11 @@ pub(crate) fn measure(
             findings.add(S1, n, gaps.collect(), label(&tree));
         }
     }
-    let steps = steps_in_order(&target);
+    if !wanted.any(&[S2, S4]) {
+        return Ok(findings);
+    }
+    let mut steps = steps_in_order(&target);
+    steps.retain(|&[a, b]| cloud.groups[a] != cloud.groups[b]);
     if wanted.has(S2) {
         let length = |&[a, b]: &[usize; 2]| {
             let mut length = 0.0;
@@ -45,9 +53,13 @@ pub(crate) fn measure(
             Ok(length)
         };
         findings.add(S2, n, steps.par_iter().map(length).collect::<Result<_>>()?, label(&steps));
+        findings.chance.push((S2, chance::s2(problem, cloud)?));
     }
     if wanted.has(S4) {
         findings.add(S4, n, s4(problem, &target, cloud, &steps)?, label(&steps));
+        findings
+            .chance
+            .push((S4, chance::share_of_strangers(problem, cloud, true)? * random_error));
     }
     Ok(findings)
 }

@@ -1,9 +1,11 @@
 //! The crate as its users see it: any input gives a result in range, or an error.
 
+use std::cell::Cell;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tabsight_complexity::*;
 
 const EXTREMES: [f64; 10] = [0.0, -0.0, 1.0, 2.0, f64::NAN, 1e150, -1e300, 1e-300, 5e-324, 1e9];
@@ -44,38 +46,45 @@ fn waves(n_rows: i32) -> (Table<'static>, Column<'static>) {
     (Table::new(columns).unwrap(), Column::numeric("y", labels))
 }
 
-proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(0),
-        failure_persistence: None,
-        ..Config::default()
-    })]
-
-    #[test]
-    fn any_table_gives_values_in_range_or_a_plain_error(
-        (features, target) in problems(),
-        task in select(&[Task::Auto, Task::Classification, Task::Regression][..]),
-        max_rows in select(&[MaxRows::Auto, MaxRows::AtMost(4), MaxRows::AtMost(20)][..]),
-        eps in select(&[1e-9, 0.15, 1.0][..]),
-    ) {
-        let monitor = Monitor::default();
-        let options = Options { task, max_rows, eps, ..Options::default() };
-        match complexity(&features, &target, &options, &monitor) {
-            Ok(result) => {
-                prop_assert_eq!(result.measures.len(), Measure::all(result.task).count());
-                for Measured { measure, values, .. } in &result.measures {
-                    let top = if *measure == Measure::D1 { 30.0 } else { 1.0 };
-                    prop_assert!(!values.is_empty());
-                    prop_assert!(values.iter().all(|v| (0.0..=top).contains(v)), "{measure} {values:?}");
+#[test]
+fn any_table_gives_values_in_range_or_a_plain_error() {
+    let config =
+        Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() };
+    let cases = (
+        problems(),
+        select(&[Task::Auto, Task::Classification, Task::Regression][..]),
+        select(&[MaxRows::Auto, MaxRows::AtMost(4), MaxRows::AtMost(20)][..]),
+        select(&[1e-9, 0.15, 1.0][..]),
+    );
+    let (monitor, n_answered) = (Monitor::default(), Cell::new(0));
+    let outcome =
+        TestRunner::new(config).run(&cases, |((features, target), task, max_rows, eps)| {
+            let options = Options { task, max_rows, eps, ..Options::default() };
+            match complexity(&features, &target, &options, &monitor) {
+                Ok(result) => {
+                    n_answered.set(n_answered.get() + 1);
+                    assert_in_range(&result);
+                    let options = HardnessOptions { task, max_rows, ..HardnessOptions::default() };
+                    instance_hardness(&features, &target, &options, &monitor).unwrap();
                 }
-                for by in &result.by_class {
-                    prop_assert!(by.values.iter().chain(&by.chance).all(|v| (0.0..=1.0).contains(v)));
-                }
-                let options = HardnessOptions { task, max_rows, ..HardnessOptions::default() };
-                prop_assert!(instance_hardness(&features, &target, &options, &monitor).is_ok());
+                Err(error) => assert!(!error.to_string().contains("converge"), "{error}"),
             }
-            Err(error) => prop_assert!(!error.to_string().contains("converge"), "{error}"),
-        }
+            Ok(())
+        });
+    outcome.unwrap();
+    assert!(n_answered.get() >= 50, "only {} of 256 tables were answered", n_answered.get());
+}
+
+fn assert_in_range(result: &Complexity) {
+    assert_eq!(result.measures.len(), Measure::all(result.task).count());
+    for Measured { measure, values, chance, .. } in &result.measures {
+        let range = 0.0..=if *measure == Measure::D1 { 30.0 } else { 1.0 };
+        assert!(!values.is_empty());
+        let is_in_range = values.iter().chain(chance).all(|value| range.contains(value));
+        assert!(is_in_range, "{measure} {values:?} {chance:?}");
+    }
+    for by in &result.by_class {
+        assert!(by.values.iter().chain(&by.chance).all(|value| (0.0..=1.0).contains(value)));
     }
 }
 

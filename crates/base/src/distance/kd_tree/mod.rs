@@ -32,8 +32,15 @@ pub struct KdTree {
 #[derive(Clone, Copy, Debug)]
 enum Node {
     /// Rows below `threshold`, and gaps, lie to the left. The right child is `right` nodes on.
-    Split { column: u32, threshold: f32, right: u32 },
-    Leaf { first_slot: u32, n_rows: u32 },
+    Split {
+        column: u32,
+        threshold: f32,
+        right: u32,
+    },
+    Leaf {
+        first_slot: u32,
+        n_rows: u32,
+    },
 }
 
 /// One side of a node's box.
@@ -145,7 +152,12 @@ fn enclose(slots: &Points, nodes: &[Node], typical: &[f64]) -> Vec<Extent> {
                 Node::Split { right, .. } => {
                     let [a, b] = [1, right as usize].map(|on| extents[(at + on) * width + column]);
                     let (low, high) = (a.low.min(b.low), a.high.max(b.high));
-                    Extent { low, high, cap: a.cap.min(b.cap), from_gap: a.from_gap.min(b.from_gap) }
+                    Extent {
+                        low,
+                        high,
+                        cap: a.cap.min(b.cap),
+                        from_gap: a.from_gap.min(b.from_gap),
+                    }
                 }
                 Node::Leaf { first_slot, .. } => {
                     let values = slots.panel(first_slot as usize)[column].0.map(|it| it as f32);

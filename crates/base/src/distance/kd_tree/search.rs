@@ -48,7 +48,8 @@ impl KdTree {
         let width = self.slots.n_columns();
         let is_irregular = self.slots.irregular || queries.irregular;
         let n_complete = if is_irregular { 0 } else { self.layout.n_complete };
-        let (mut exact, mut rough) = (vec![0.0; rows.len() * width], vec![[0.0; LEAF_SLOTS]; width]);
+        let (mut exact, mut rough) =
+            (vec![0.0; rows.len() * width], vec![[0.0; LEAF_SLOTS]; width]);
         for (lane, &row) in rows.iter().enumerate() {
             for column in 0..width {
                 exact[lane * width + column] = queries.coordinate(row, column);
@@ -56,9 +57,8 @@ impl KdTree {
             }
         }
         // A sum over the columns above this puts the mean out of reach, however many are skipped.
-        let limit = |reach: f64| {
-            ((reach * (1.0 + RELATIVE_SLACK) + ABSOLUTE_SLACK) * width as f64) as f32
-        };
+        let limit =
+            |reach: f64| ((reach * (1.0 + RELATIVE_SLACK) + ABSOLUTE_SLACK) * width as f64) as f32;
         let mut limits = [0.0; LEAF_SLOTS];
         for (lane, slot) in limits[..rows.len()].iter_mut().enumerate() {
             *slot = limit(visitor.reach(lane));
@@ -104,8 +104,8 @@ impl KdTree {
                         let query = &exact[lane * width..][..width];
                         let [low, high] = self.to_leaf(simd, query, panel, n_complete);
                         let reach = visitor.reach(lane);
-                        let near = low.simd_le(reach).to_bitmask()
-                            | high.simd_le(reach).to_bitmask() << 8;
+                        let near =
+                            low.simd_le(reach).to_bitmask() | high.simd_le(reach).to_bitmask() << 8;
                         let near = near & first_bits(n_rows as usize);
                         if near != 0 {
                             let distances: [[f64; 8]; 2] = [low.into(), high.into()];

@@ -51,7 +51,8 @@ impl Splitter<'_> {
             let row = *entry as u32;
             *entry = u64::from(key(self.row(*entry)[column])) << 32 | u64::from(row);
         }
-        let (left, right) = entries.split_at_mut(partition(entries));
+        let n_left = partition(entries);
+        let (left, right) = entries.split_at_mut(n_left);
         let threshold = self.row(right[0])[column];
 
         let right_at;
@@ -68,7 +69,8 @@ impl Splitter<'_> {
             right_at = nodes.len();
             nodes.append(&mut later);
         }
-        nodes[own] = Node::Split { column: column as u32, threshold, right: (right_at - own) as u32 };
+        nodes[own] =
+            Node::Split { column: column as u32, threshold, right: (right_at - own) as u32 };
         Ok(())
     }
 
