@@ -129,3 +129,46 @@ def test_the_target_must_be_a_column(table):
         read_dataset(table.lazy(), table["y"])
     with pytest.raises(ValueError, match='did you mean "row"'):
         read_dataset(table.lazy(), "rows")
+
+
+ROWS = np.arange(N_ROWS)
+TARGETS = {
+    # A sample of 60 has too few rows for 15 classes, and misses the rare ones.
+    "numbered classes": (np.where(ROWS < 3, 20, ROWS % 14), "classification"),
+    "one fraction": (np.where(ROWS == 9, 0.5, ROWS % 2), "regression"),
+    "a long tail": (np.where(ROWS < 50, ROWS, ROWS % 2), "regression"),
+    "small counts": (np.random.default_rng(0).poisson(2, N_ROWS), "regression"),
+    "many numbers": (np.where(ROWS < 1100, ROWS, 0), "regression"),
+    "flags": (ROWS < 5, "classification"),
+    "text with gaps": (["a", "b", None, "b"] * (N_ROWS // 4), "classification"),
+    "a few dates": (np.datetime64("2024-01-01") + ROWS % 3, "regression"),
+    "a few dates as text": ((np.datetime64("2024-01-01") + ROWS % 3).astype(str), "regression"),
+}
+
+
+@pytest.mark.parametrize(("y", "task"), TARGETS.values(), ids=TARGETS)
+def test_a_sample_has_the_task_of_all_rows_lazily_or_in_memory(y, task):
+    data = pl.DataFrame({"row": ROWS, "w": ROWS % 3 + 1.0, "g": ROWS // 7, "y": y})
+    options = {"sample_weight": "w", "groups": "g"}
+    lazy = read_dataset(data.lazy(), "y", sample_rows=60, seed=2, **options)
+    eager = read_dataset(data, "y", **options).sample(60, seed=2)
+    assert lazy.task == eager.task == task
+    assert lazy.notes == eager.notes
+    assert lazy.rows.tolist() == eager.rows.tolist() == values_of(eager.features)
+    assert values_of(lazy.targets) == values_of(eager.targets)
+    assert values_of(eager.groups) == (eager.rows // 7).tolist()
+    np.testing.assert_allclose(lazy.weights, eager.weights)
+
+
+def test_codes_that_are_named_as_such_are_classes():
+    data = pl.LazyFrame({"row": ROWS, "y": ROWS % 50})
+    assert read_dataset(data, "y", sample_rows=300).task == "regression"
+    assert read_dataset(data, "y", sample_rows=300, categorical="y").task == "classification"
+
+
+def test_a_sample_of_a_sample_knows_its_rows(table):
+    first = read_dataset(table, None).sample(500)
+    second = first.sample(40)
+    assert first.sample(500) is first
+    assert second.rows.tolist() == values_of(second.features)
+    assert len(second.rows) == 40

@@ -5,6 +5,7 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use rayon::prelude::*;
+use tabsight_base::screen::ColumnSummary;
 use tabsight_base::{
     Categories, Column, Error, Kind, LevelOrder, Monitor, Numbers, Result, Table, parse_choice,
 };
@@ -229,10 +230,25 @@ fn stratum_sizes(counts: Vec<usize>, size: usize, floor: usize) -> Vec<usize> {
     tabsight_base::random::stratum_sizes(&counts, size, floor)
 }
 
+#[derive(IntoPyObject)]
+struct TaskOut {
+    task: &'static str,
+    notes: Vec<PyNote>,
+}
+
+/// Whether a target is classes or a quantity, from its `distinct` values and the rows of each.
+#[pyfunction]
+fn choose_task(distinct: TableArg<'_>, counts: Vec<usize>) -> PyResult<TaskOut> {
+    let distinct = distinct.view()?.build(&Monitor::default()).or_raise()?;
+    let choice = ColumnSummary::of_counts(&distinct.columns()[0], &counts).task();
+    Ok(TaskOut { task: choice.task.into(), notes: notes_out(choice.note.as_slice()) })
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_factor, module)?)?;
     module.add_function(wrap_pyfunction!(unknown_column, module)?)?;
     module.add_function(wrap_pyfunction!(check_contents, module)?)?;
     module.add_function(wrap_pyfunction!(stratum_sizes, module)?)?;
+    module.add_function(wrap_pyfunction!(choose_task, module)?)?;
     module.add_function(wrap_pyfunction!(screen, module)?)
 }

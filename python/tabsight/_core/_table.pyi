@@ -1,8 +1,9 @@
-from typing import Any, TypedDict, type_check_only
+from typing import Any, Literal, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table import Factor, Kind, Level, Table
 
@@ -12,6 +13,12 @@ class _Reading(TypedDict):
     values: NDArray[Any]
     levels: list[Level]
 
+@type_check_only
+class _TaskChoice(TypedDict):
+    task: Literal["classification", "regression"]
+    notes: list[Note]
+
+def choose_task(distinct: Table, counts: list[int]) -> _TaskChoice: ...
 def encode_text(frame: Any, index: int, name: str) -> tuple[NDArray[np.uint32], list[Level]]: ...
 def may_be_date(text: str) -> bool: ...
 def may_hold_dates(frame: Any) -> list[int]: ...

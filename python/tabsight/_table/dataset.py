@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabsight import _options
+from tabsight import _core, _options
 from tabsight._note import Note
 from tabsight._runtime import Runtime
 from tabsight._table.buffers import Factor, Piece, Table
 from tabsight._table.lazy import check_named, is_lazy, open_header
 from tabsight._table.read import check_paired, open_table, read_vector
-from tabsight._table.sample import SAMPLE_ROWS, Sample, Sampler, Stratum
+from tabsight._table.sample import SAMPLE_ROWS, Draw, Rows, Sampler, Stratum, strata_of
 from tabsight._table.source import Source, move
 from tabsight._table.targets import Events, Survival, as_events
 
 Task: TypeAlias = Literal["auto", "classification", "regression", "rate", "survival"]
+
+_STRATIFIED = ("classification", "survival")
 
 
 @dataclass
@@ -35,13 +37,14 @@ class Dataset:
     weights : ndarray or None
         The user's weights, times any that undo a sample's favouring of rare classes.
     source : Source
-        ``X``, for finding further names. Of a lazy table it is the sample, less ``exclude``.
+        ``X``, for finding further names. Of a lazy table it is the sample, less ``exclude``;
+        `take` and `sample` leave it as it is.
     labels : list
         The names of all columns of ``X``.
     named_targets : list
         Those of them that are targets.
     task : str
-        How the targets are read. That of a sample is never "auto": it was chosen from all rows.
+        How the targets are read. That of a sample was chosen from all rows.
     groups : Table or None
         One column, in which rows that belong together are equal.
     wild_values : str
@@ -73,13 +76,50 @@ class Dataset:
     def target_name(self) -> str:
         """What to call the target: the events of a rate or of survival times, else its columns."""
         names = self.targets.names
-        return (
-            names[0]
-            if self.task == "rate"
-            else names[-1]
-            if self.task == "survival"
-            else ", ".join(names)
+        if self.task in ("rate", "survival"):
+            return names[0 if self.task == "rate" else -1]
+        return ", ".join(names)
+
+    def take(self, rows: Rows) -> Dataset:
+        """Return a copy of the rows at `rows`."""
+        return replace(
+            self,
+            features=self.features.take(rows),
+            targets=self.targets.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups.take(rows),
+            rows=rows if self.rows is None else self.rows[rows],
+            notes=list(self.notes),
         )
+
+    def sample(self, size: int, seed: int = 0) -> Dataset:
+        """Return at most `size` rows: those that `read_dataset` would draw from a lazy table."""
+        size, n_rows = _options.integer("sample_rows", size), self.features.n_rows
+        if n_rows <= size:
+            return self
+        task, notes, labels = self.task, [], self.targets.labels
+        strata = None
+        if task == "survival" or (len(labels) == 1 and task in ("auto", "classification")):
+            strata = strata_of(self.targets.column(len(labels) - 1))
+        if task == "auto" and strata is not None:
+            distinct = self.targets.take(np.array([rows[0] for rows in strata.values()]))
+            choice = _core.choose_task(distinct, list(map(len, strata.values())))
+            task, notes = choice["task"], choice["notes"]
+        elif task == "auto" and len(labels) == 1 and self.targets.kinds != ["categorical"]:
+            task = "regression"
+        by: Hashable | None = None
+        if strata is not None and task in _STRATIFIED:
+            by = labels[-1]
+        else:
+            strata = {None: np.arange(n_rows)}
+        draw = Draw(Counter({key: len(rows) for key, rows in strata.items()}), by, size, seed)
+        rows, members = draw.rows(strata)
+        sample = replace(self.take(rows), task=task, notes=self.notes + draw.notes() + notes)
+        if draw.favours_rare:
+            sample.weights = draw.weights(members) * (
+                1 if sample.weights is None else sample.weights
+            )
+        return sample
 
 
 def read_dataset(
@@ -108,6 +148,7 @@ def read_dataset(
     if (events := as_events(y)) is not None:
         y, task = events, _task_of(events, task)
     header, sample = open_header(X), None
+    notes: list[Note] = []
     categorical, exclude = _options.names(categorical), _options.names(exclude)
     header.positions([*categorical, *exclude])
     if is_lazy(X):
@@ -118,7 +159,11 @@ def read_dataset(
         check_named(header, **named)
         header.positions(name for name in named.values() if name is not None)
         dropped = [name for name in exclude if name not in named.values()]
-        sample, task = _sample(X, y, task, dropped, sample_rows, seed, runtime or Runtime())
+        by = y.event if isinstance(y, Survival) else None if task in ("rate", "regression") else y
+        sampler = Sampler(X, by, dropped, runtime or Runtime())
+        if task == "auto" and y is not None:
+            task, notes = _choose_task(header, y, categorical, sampler.totals)
+        sample = sampler.draw(sample_rows, seed, stratify=task in _STRATIFIED)
     source = header if sample is None else open_table(sample.frame)
 
     declared = source.positions(name for name in categorical if name in source)
@@ -136,7 +181,7 @@ def read_dataset(
     dataset.groups = read_groups(source, groups)
     dataset.wild_values = _options.choice("wild_values", wild_values, ("auto", "keep"))
     if sample is not None:
-        dataset.rows, dataset.notes = sample.rows, sample.notes
+        dataset.rows, dataset.notes = sample.rows, sample.notes + notes
         if sample.weights is not None:
             dataset.weights = sample.weights if weights is None else sample.weights * weights
     return dataset
@@ -149,21 +194,19 @@ def _task_of(events: Events, task: Task) -> Task:
     return events.task
 
 
-def _sample(
-    X: Any, y: Any, task: Task, exclude: list[Hashable], size: int, seed: int, runtime: Runtime
-) -> tuple[Sample, Task]:
-    """Choose the task from all rows of a lazy table, and then draw a sample that suits it."""
-    by = y.event if isinstance(y, Survival) else None if task in ("rate", "regression") else y
-    sampler = Sampler(X, by, exclude, runtime)
-    stratify = task != "auto" or _are_classes(sampler.totals)
-    return sampler.draw(size, seed, stratify=stratify), task
-
-
-def _are_classes(totals: Counter[Stratum] | None) -> bool:
-    values = set(totals or ()) - {None}
-    if any(isinstance(value, float) for value in values):
-        return False
-    return len(values) <= 20 or any(isinstance(value, str) for value in values)
+def _choose_task(
+    header: Source, y: Hashable, categorical: list[Hashable], totals: Counter[Stratum] | None
+) -> tuple[Task, list[Note]]:
+    """Decide from the `totals` of all rows of a lazy table, which a sample may not resemble."""
+    has_levels = y in categorical or header.read(header.positions([y])).kinds == ["categorical"]
+    if totals is None:
+        # So many levels are classes or dates as text, and any sample shows which.
+        return "auto" if has_levels else "regression", []
+    is_plain_text = y not in categorical and any(isinstance(value, str) for value in totals)
+    values = np.fromiter(totals, object, len(totals))
+    distinct = read_vector(values, str(y), categorical=has_levels and not is_plain_text)
+    choice = _core.choose_task(distinct, list(totals.values()))
+    return choice["task"], choice["notes"]
 
 
 def _read_targets(

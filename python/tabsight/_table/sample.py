@@ -19,6 +19,7 @@ from tabsight._table.buffers import MISSING, Factor
 from tabsight._table.lazy import empty_like, open_header, pieces, select
 from tabsight._table.levels import Level, level_order
 from tabsight._table.read import open_table
+from tabsight._table.values import make_factor
 
 T = TypeVar("T")
 Stratum: TypeAlias = Level | None
@@ -79,6 +80,12 @@ class Draw:
                 f" Rare classes keep up to {_RARE_CLASS_ROWS} rows, which is more than their share."
             )
         return [Note(note, "sampled")]
+
+    def rows(self, members: dict[Stratum, Rows]) -> tuple[Rows, dict[Stratum, Rows]]:
+        """Return the chosen rows of a table with these `members`, and the members of the sample."""
+        picked = {stratum: members[stratum][chosen] for stratum, chosen in self.chosen.items()}
+        rows = np.sort(np.concatenate(list(picked.values())))
+        return rows, {stratum: np.searchsorted(rows, own) for stratum, own in picked.items()}
 
     def weights(self, members: dict[Stratum, Rows]) -> NDArray[np.float64]:
         """Weigh the sample's `members` back to the shares of the whole table."""
@@ -196,6 +203,17 @@ def members_of(factor: Factor) -> dict[Stratum, Rows]:
     present, starts = np.unique(factor.codes[order], return_index=True)
     strata = [None if code == MISSING else factor.levels[code] for code in present]
     return dict(zip(strata, np.split(order, starts[1:]), strict=False))
+
+
+def strata_of(values: NDArray[Any] | Factor) -> dict[Stratum, Rows] | None:
+    """Return the rows of each value of a column, unless those are too many to be strata."""
+    if not isinstance(values, Factor):
+        distinct, codes = np.unique(values, return_inverse=True)
+        if len(distinct) > _MAX_STRATA + 1:
+            return None
+        values = make_factor(0, codes, distinct.tolist())
+    members = members_of(values)
+    return members if len(members.keys() - {None}) <= _MAX_STRATA else None
 
 
 def _members(piece: Any, by: Hashable | None) -> dict[Stratum, Rows]:
