@@ -132,6 +132,36 @@ def test_a_fold_with_one_class_to_train_on_is_refused(folds):
         ts.sirus_cv(dose[:, np.newaxis], np.where(dose < 95, "ill", "well"), **folds)
 
 
+def test_copies_of_a_row_share_a_fold():
+    rng = np.random.default_rng(1)
+    rows = np.repeat(np.arange(60), 8)
+    X, y = rng.normal(size=(60, 6))[rows], rng.integers(0, 2, 60)[rows]
+    result = ts.sirus_cv(X, y, **QUICK)
+    assert result.to_frame()["error"].min() > 0.35
+    assert "copies" in [note.kind for note in result.notes]
+    # Told that each row stands alone, it finds the copies' labels again.
+    assert ts.sirus_cv(X, y, groups=np.arange(480), **QUICK).to_frame()["error"].min() < 0.2
+
+
+def test_a_stray_label_changes_no_error(mixed):
+    X, y = mixed.drop("y"), np.where(mixed["y"] > 0, "up", "down")
+    y[[0, 1]] = "?"
+    result = ts.sirus_cv(X, y, **QUICK)
+    assert result.to_frame().equals(ts.sirus_cv(X[2:], y[2:], **QUICK).to_frame())
+    assert result.best_estimator.classes_.tolist() == ["down", "up"]
+    assert [note.kind for note in result.notes if '"?"' in note] == ["rare_class"]
+
+
+def test_a_wild_target_changes_no_error_unless_it_is_kept(mixed):
+    X, y = mixed.drop("y"), mixed["y"].to_numpy().copy()
+    y[0] = -9999
+    result = ts.sirus_cv(X, y, **QUICK)
+    assert result.to_frame().equals(ts.sirus_cv(X[1:], y[1:], **QUICK).to_frame())
+    kept = ts.sirus_cv(X, y, wild_values="keep", **QUICK)
+    assert kept.to_frame()["error"].min() > 0.95
+    assert kept.best_estimator.wild_values == "keep"
+
+
 def test_printing_pickling_and_plotting(tuned):
     assert str(tuned).count("p0_stab") == 2
     assert str(pickle.loads(pickle.dumps(tuned))) == str(tuned)

@@ -292,3 +292,38 @@ def test_an_enum_leaves_an_order_that_the_outcome_contradicts(rng):
     model = ts.SirusClassifier().fit(data, (ranks % 2 == 0) ^ (rng.random(600) < 0.2))
     [condition] = model.rules_[0].conditions
     assert set(condition.value) in ({"XXS", "S", "L"}, {"XS", "M", "XL"})
+
+
+@pytest.mark.parametrize("lazily", [False, True])
+def test_a_total_row_decides_no_rule(lazily):
+    rng = np.random.default_rng(0)
+    shops = pl.DataFrame({"staff": rng.integers(1, 40, 500), "z": rng.normal(size=500)})
+    shops = shops.with_columns(sales=pl.col("staff") * 3 + rng.gamma(4, 5, 500))
+    table = pl.concat([shops, shops.sum()])
+    table = table.lazy() if lazily else table
+    model = ts.SirusRegressor(n_trees=300).fit(table, "sales")
+    assert model.rules_ == ts.SirusRegressor(n_trees=300).fit(shops, "sales").rules_
+    assert any('"sales"' in note and "wild_values" in note for note in model.notes_)
+    kept = ts.SirusRegressor(n_trees=300, wild_values="keep").fit(table, "sales")
+    assert kept.mean_ == pytest.approx(2 * shops["sales"].sum() / 501)
+
+
+@pytest.mark.parametrize("y", [ts.Rate("event", "time"), ts.Survival("time", "event")])
+@pytest.mark.parametrize("call", ["SirusClassifier", "SirusRegressor", "sirus_cv"])
+def test_rates_and_survival_times_are_sent_to_the_methods_that_take_them(y, call):
+    rows = np.arange(100)
+    table = {"x": rows % 7, "time": rows + 1.0, "event": rows % 2}
+    fit = ts.sirus_cv if call == "sirus_cv" else getattr(ts, call)().fit
+    with pytest.raises(ts.UnsuitableError, match="RuleRegressor, rank_features"):
+        fit(table, y)
+
+
+def test_a_condition_knows_its_quantile():
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame({"x": rng.lognormal(size=1000), "flag": rng.integers(0, 2, 1000)})
+    y = (X["x"] > X["x"].quantile(0.6)) * 2.0 + X["flag"]
+    model = ts.SirusRegressor(q=5, n_trees=300).fit(X, y)
+    conditions = [it for rule in ts.load_rules(model.to_json()).rules_ for it in rule.conditions]
+    assert {(it.feature, it.quantile) for it in conditions} >= {("x", 3), ("flag", None)}
+    for it in conditions:
+        assert it.feature == "flag" or (X["x"] < it.value).mean() == it.quantile / 5

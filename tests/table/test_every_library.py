@@ -59,3 +59,12 @@ def test_a_called_model_gets_text_in_the_layout_that_it_was_given(layout):
 
     assert ts.smart(model, table).features[0] == "tier"
     assert len(ts.idea(model, table, "tier").to_frame()) == 4
+
+
+@pytest.mark.parametrize("estimator", ["SirusClassifier", "SirusRegressor"])
+def test_score_takes_the_targets_name(frame, estimator):
+    x = np.sin(ROWS)
+    y = (x > 0.2) * (1 if estimator == "SirusClassifier" else 2.5)
+    table = frame({"x": x, "y": y})
+    model = getattr(ts, estimator)(n_trees=200).fit(table, "y")
+    assert model.score(table, "y") == model.score(frame({"x": x}), y) > 0.8

@@ -4,7 +4,7 @@ use tabsight_base::{Input, Monitor, Note, NoteKind, Result, Table, text};
 use tabsight_rules::{Parts, Predicted, Sirus};
 
 use crate::bins::{Binner, Bins};
-use crate::problem::Problem;
+use crate::problem::{self, Problem};
 use crate::selection::{SelectedRules, select};
 use crate::trees::Forest;
 use crate::weights::{Combiner, Weighted};
@@ -30,8 +30,8 @@ pub fn fit(
 
 /// Fits SIRUS (Bénard, Biau, Da Veiga and Scornet, 2021) to classes or a quantity.
 ///
-/// Rows with a missing target or a weight of 0 are left out, with a note. The result depends on
-/// `options.seed`, and not on the number of threads or the vector instructions in use.
+/// Rows with a missing or wild target or a weight of 0 are left out, with a note. The result
+/// depends on `options.seed`, and not on the number of threads or the vector instructions in use.
 ///
 /// ```
 /// use tabsight_forest::{Column, Input, Monitor, Options, Table, Test, fit_input};
@@ -51,7 +51,8 @@ pub fn fit(
 /// If an option is not valid, [`Input::read`] refuses the input, a column holds infinity, or one of
 /// the [`limits`](crate::limits) is exceeded. `Error::Unsuitable` for a rate or survival target.
 pub fn fit_input(input: Input<'_>, options: &Options, monitor: &Monitor) -> Result<Model> {
-    Problem::new(input, options, monitor)?.fit(options.size, monitor)
+    Problem::new(problem::read(input, options, monitor)?, options, monitor)?
+        .fit(options.size, monitor)
 }
 
 impl Problem<'_, '_> {
@@ -142,7 +143,9 @@ impl Problem<'_, '_> {
         let mut features: Vec<Feature> = columns.map(Feature::new).collect();
         for column in &self.columns {
             if let Bins::Numeric(cuts) = &column.bins {
-                features[column.index].cuts = cuts.iter().map(|cut| cut.threshold).collect();
+                let feature = &mut features[column.index];
+                feature.cuts = cuts.iter().map(|cut| cut.threshold).collect();
+                feature.ranks = cuts.iter().map(|cut| cut.origin.quantile()).collect();
             }
         }
         features

@@ -19,7 +19,7 @@ pub use options::{Options, Size};
 pub use tabsight_base::folds::Fold;
 pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
-    Result, Table, Task,
+    Result, Table, Task, WildValues,
 };
 pub use tabsight_rules::{
     Aggregation, Band, ClassWeight, Condition, Cutoff, Dialect, Feature, Interval, Layout, Metric,

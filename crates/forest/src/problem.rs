@@ -26,15 +26,29 @@ pub(crate) struct Problem<'t, 'a> {
     pub options: &'t Options,
 }
 
+/// Checks the options, and reads the input with their task unless it names its own.
+pub(crate) fn read<'a>(
+    mut input: Input<'a>,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Dataset<'a>> {
+    options.check()?;
+    if input.task == Task::Auto {
+        input.task = options.task;
+    }
+    if matches!(input.task, Task::Rate | Task::Survival) {
+        return Err(Error::unsuitable(
+            "SIRUS needs classes or a quantity; rates and survival times go to RuleRegressor, \
+             rank_features, difficulty and report",
+        ));
+    }
+    input.read(monitor)
+}
+
 impl<'t, 'a> Problem<'t, 'a> {
-    pub fn new(mut input: Input<'a>, options: &'t Options, monitor: &Monitor) -> Result<Self> {
-        options.check()?;
-        let n_columns = input.features.n_columns();
+    pub fn new(mut dataset: Dataset<'a>, options: &'t Options, monitor: &Monitor) -> Result<Self> {
+        let n_columns = dataset.features.n_columns();
         Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
-        if input.task == Task::Auto {
-            input.task = options.task;
-        }
-        let mut dataset = input.read(monitor)?;
         let Dataset { features, targets, .. } = &dataset;
         options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
         if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
@@ -86,11 +100,7 @@ fn refuse_infinite_levels(column: &Column<'_>) -> Result<()> {
 fn read_outcome(dataset: &mut Dataset<'_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
     let classes = match dataset.target()? {
         Target::Classes(classes) => classes,
-        Target::Rate { .. } | Target::Survival { .. } => {
-            return Err(Error::unsuitable(
-                "SIRUS needs classes or a quantity; RuleRegressor takes rates and survival times",
-            ));
-        }
+        Target::Rate { .. } | Target::Survival { .. } => unreachable!("`read` refuses these"),
         Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
             return Err(Error::data("class_weight applies to classification, not to regression"));
         }

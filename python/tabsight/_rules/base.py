@@ -44,8 +44,8 @@ _DERIVED = frozenset(
 class RuleEstimator(BaseEstimator):  # type: ignore[misc]
     """What the rule estimators share, whichever search finds their rules.
 
-    A subclass stores ``categorical``, ``exclude``, ``sample_rows``, ``n_jobs`` and ``progress``,
-    and writes `_fit_model`.
+    A subclass stores ``categorical``, ``exclude``, ``wild_values``, ``sample_rows``, ``n_jobs`` and
+    ``progress``, and writes `_fit_model`.
     """
 
     _task: ClassVar[Literal["classification", "regression"]]
@@ -76,6 +76,7 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
             groups=groups,
             categorical=self.categorical,
             exclude=self.exclude,
+            wild_values=self.wild_values,
             sample_rows=self.sample_rows,
             seed=seed,
             runtime=runtime,

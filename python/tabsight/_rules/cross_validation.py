@@ -150,7 +150,7 @@ def sirus_cv(
     y : str or vector
         The target, or its column in `X`. Rows where it is missing are left out.
     task : {"auto", "classification", "regression"}
-        "auto" is classification for text, booleans and a few whole numbers.
+        "auto" is classification for text, booleans and a few whole numbers that are not counts.
     n_folds, n_repeats : int
         The folds are random, and stratified by class.
     max_rules : int
@@ -197,6 +197,7 @@ def sirus_cv(
         groups=groups,
         categorical=template.categorical,
         exclude=template.exclude,
+        wild_values=template.wild_values,
         sample_rows=template.sample_rows,
         seed=seed,
         runtime=runtime,

@@ -32,6 +32,7 @@ class Sirus(RuleEstimator):
         replace: bool = True,
         sample_fraction: float | None = None,
         cuts: Mapping[Any, Any] | None = None,
+        wild_values: Literal["auto", "keep"] = "auto",
         categorical: Sequence[Hashable] = (),
         exclude: Sequence[Hashable] = (),
         sample_rows: int = SAMPLE_ROWS,
@@ -52,6 +53,7 @@ class Sirus(RuleEstimator):
         self.replace = replace
         self.sample_fraction = sample_fraction
         self.cuts = cuts
+        self.wild_values = wild_values
         self.categorical = categorical
         self.exclude = exclude
         self.sample_rows = sample_rows
@@ -115,7 +117,7 @@ class SirusClassifier(Classifier, Sirus):
     alpha : float
         Growing stops once two forests would share ``1 - alpha`` of their rules.
     mtry : int, optional
-        Columns tried at each node; by default a third of them.
+        Columns tried at each node; by default a third of them, or two of a narrow table.
     max_depth : int
         The most conditions in a rule.
     replace : bool
@@ -124,6 +126,8 @@ class SirusClassifier(Classifier, Sirus):
         Draws per tree, as a share of the rows; by default 1 with replacement and 0.632 without.
     cuts : mapping, optional
         From a column to its thresholds, which replace the quantiles.
+    wild_values : {"auto", "keep"}
+        Whether a regression leaves out, or keeps, rows whose target is a code such as 9999.
     categorical : list
         Columns of codes, to be taken as categories.
     exclude : list
@@ -188,6 +192,7 @@ class SirusClassifier(Classifier, Sirus):
         cuts: Mapping[Any, Any] | None = None,
         aggregation: Literal["weighted", "average"] = "weighted",
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        wild_values: Literal["auto", "keep"] = "auto",
         categorical: Sequence[Hashable] = (),
         exclude: Sequence[Hashable] = (),
         sample_rows: int = SAMPLE_ROWS,
@@ -209,6 +214,7 @@ class SirusClassifier(Classifier, Sirus):
             replace=replace,
             sample_fraction=sample_fraction,
             cuts=cuts,
+            wild_values=wild_values,
             categorical=categorical,
             exclude=exclude,
             sample_rows=sample_rows,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tabsight import _core, _options
 from tabsight._note import Note
-from tabsight._runtime import Runtime
+from tabsight._runtime import Runtime, UnsuitableError
 from tabsight._table.buffers import Factor, Piece, Table
 from tabsight._table.lazy import check_named, is_lazy, open_header
 from tabsight._table.read import check_paired, open_table, read_vector
@@ -190,7 +190,10 @@ def read_dataset(
 def _task_of(events: Events, task: Task) -> Task:
     """A rate or a survival time is a kind of quantity, so a regressor takes it."""
     if task not in ("auto", "regression", events.task):
-        raise ValueError(f"a {type(events).__name__} target does not suit the task {task!r}")
+        raise UnsuitableError(
+            f"a {type(events).__name__} target does not suit the task {task!r}; it goes to "
+            "RuleRegressor, rank_features, difficulty and report"
+        )
     return events.task
 
 

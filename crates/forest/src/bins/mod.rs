@@ -90,6 +90,13 @@ pub(crate) fn association(
     }
 }
 
+impl Origin {
+    /// Which of the `q`-quantiles this is, from 1.
+    pub fn quantile(self) -> Option<usize> {
+        if let Self::Quantile(rank) = self { Some(rank) } else { None }
+    }
+}
+
 impl Cut {
     fn new(cut: tabsight_rules::cuts::Cut, origin: Origin) -> Self {
         Self { threshold: cut.threshold, unrounded: cut.unrounded, origin }

@@ -15,7 +15,7 @@ use tabsight_base::{
 
 pub use folds::Folds;
 
-use crate::problem::Problem;
+use crate::problem::{self, Problem};
 use crate::weights::Combiner;
 use crate::{Model, Options, Size};
 use models::FoldModels;
@@ -90,7 +90,8 @@ pub fn cross_validate(
 }
 
 /// Estimates error and stability at 500 values of p0, chooses one as Bénard and others (2021) do,
-/// and fits the model there. `options.size` is ignored.
+/// and fits the model there. `options.size` is ignored, and a stray class of a row or two is left
+/// out, with a note.
 ///
 /// ```
 /// use tabsight_forest::{Column, Folds, Groups, Input, Monitor, Options, Table};
@@ -122,7 +123,9 @@ pub fn cross_validate_input(
         input.groups = Some(Groups::new(groups));
     }
     let n_input_rows = input.features.n_rows();
-    let problem = Problem::new(input, options, monitor)?;
+    let mut dataset = problem::read(input, options, monitor)?;
+    dataset.set_aside_stray_labels();
+    let problem = Problem::new(dataset, options, monitor)?;
     let repeats = folds.repeats(&problem, n_input_rows)?;
     let grid = grid(&problem);
 
