@@ -37,6 +37,7 @@ nav:
       - Which columns matter: ranking.md
       - How hard is it: complexity.md
       - Which rules predict it: rules.md
+      - SIRUS: sirus.md
       - What makes these clusters: clusters.md
       - All at once: report.md
   - Guides:

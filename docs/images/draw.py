@@ -39,6 +39,16 @@ def rules() -> Figure:
     return ts.SirusClassifier().fit(crashes, "dead").rules_.plot().figure
 
 
+def sirus() -> Figure:
+    crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
+    return ts.SirusClassifier().fit(crashes, "dead").rules_.plot().figure
+
+
+def sirus_cv() -> Figure:
+    crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
+    return ts.sirus_cv(crashes.head(3000), "dead", n_repeats=3, n_trees=2000).plot()
+
+
 def clusters() -> Figure:
     wine = load_wine()
     X = pl.DataFrame(wine.data, wine.feature_names)
@@ -68,6 +78,6 @@ def performance() -> Figure:
 
 
 if __name__ == "__main__":
-    for draw in (ranking, complexity, rules, clusters, performance):
+    for draw in (ranking, complexity, rules, sirus, sirus_cv, clusters, performance):
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             draw().savefig(FOLDER / f"{draw.__name__}.png", dpi=130)
