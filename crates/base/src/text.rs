@@ -64,7 +64,12 @@ pub fn number(value: f64) -> String {
     }
     if size >= 1000.0 || size.fract() == 0.0 {
         let sign = if value < 0.0 { "-" } else { "" };
-        return format!("{sign}{}", grouped(size.round() as usize));
+        let whole = size.round() as usize;
+        // Four digits may be a year.
+        return format!(
+            "{sign}{}",
+            if whole < 10_000 { whole.to_string() } else { grouped(whole) }
+        );
     }
     let decimals = (3.0 - size.log10().floor()) as usize;
     format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()

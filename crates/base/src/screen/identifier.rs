@@ -12,6 +12,8 @@ pub(super) const MIN_LEVELS: usize = 51;
 pub(super) const ROWS_PER_LEVEL: usize = 5;
 /// So few whole numbers may well be distinct by chance.
 const MIN_DISTINCT_ROWS: usize = 10;
+/// Fewer values than this are more likely sites or arms than people.
+const MIN_SUBJECTS: usize = 20;
 /// Repeats are counted among this many of a column's values.
 const SAMPLED_VALUES: usize = 4096;
 /// Few quantities have this many digits in every row.
@@ -118,9 +120,13 @@ impl Repeats {
         Self { sample, ..self }
     }
 
+    /// The numbers of values and of rows in the sample.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.sample.len(), self.sample.iter().map(|(_, count)| count).sum())
+    }
+
     pub fn is_identifier(&self, naming: Naming) -> bool {
-        let n_values = self.sample.len();
-        let n_rows: usize = self.sample.iter().map(|(_, count)| count).sum();
+        let (n_values, n_rows) = self.counts();
         // A few rows that were entered twice do not turn a counter into a quantity.
         let are_distinct = n_values >= MIN_DISTINCT_ROWS && n_rows - n_values <= n_rows / 50;
         self.is_whole && (are_distinct || naming == Naming::Id && is_sparse(n_values, n_rows))
@@ -150,6 +156,23 @@ pub(super) fn are_serial_numbers(name: &str, levels: &[Level]) -> bool {
         && (first.starts_with('0')
             || first.len() >= SERIAL_DIGITS
             || first.len() > 4 && is_consecutive)
+}
+
+/// A hint for a column such as "patient_id" whose `n_values` each come back in several rows.
+pub(super) fn groups_hint(name: &str, n_values: usize, n_rows: usize) -> Option<Note> {
+    if n_values < MIN_SUBJECTS || 2 * n_rows < 3 * n_values || Naming::of(name) == Naming::Plain {
+        return None;
+    }
+    let joined = text::words(name).concat();
+    let subject = joined.strip_suffix("id").unwrap_or(&joined);
+    let names_subjects = text::is_among(&joined, "id pid uid") || text::is_among(subject, SUBJECTS);
+    names_subjects.then(|| {
+        let text = format!(
+            "The values of {name:?} repeat. If rows with the same value belong together, such as \
+             one patient's visits, pass it as `groups`, or chance will be underrated."
+        );
+        Note::new(NoteKind::Method, text).about(&[name])
+    })
 }
 
 /// Why a column was taken for an identifier.

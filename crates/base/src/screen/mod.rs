@@ -104,21 +104,29 @@ pub fn screen_summaries(
 
 /// What the notes have to say about one column.
 enum Remark {
-    Identifier(String, identifier::Evidence),
+    /// Its name, why it is one, and a hint if its values repeat.
+    Identifier(String, identifier::Evidence, Option<Note>),
+    Note(Note),
     Warning(Note),
 }
 
 fn add_notes(remarks: Vec<Option<Remark>>, monitor: &Monitor, notes: &mut Vec<Note>) {
-    let (mut identifiers, mut warnings) = (Vec::new(), Vec::new());
+    let (mut identifiers, mut others) = (Vec::new(), Vec::new());
     for remark in remarks.into_iter().flatten() {
         match remark {
-            Remark::Identifier(name, evidence) => identifiers.push((name, evidence)),
-            Remark::Warning(note) => warnings.push(note),
+            Remark::Identifier(name, evidence, hint) => {
+                identifiers.push((name, evidence));
+                others.extend(hint);
+            }
+            Remark::Note(note) => others.push(note),
+            Remark::Warning(note) => {
+                monitor.warn(&note);
+                others.push(note);
+            }
         }
     }
     notes.extend(identifier::notes(&identifiers));
-    warnings.iter().for_each(|warning| monitor.warn(warning));
-    notes.extend(warnings);
+    notes.extend(others);
 }
 
 /// Visits a column of gaps and of one number, rounded in different ways, as if that were exact.

@@ -1,7 +1,6 @@
 //! What the policy needs to know of a column, in a form that merges across the pieces of a table.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,8 @@ use super::wild::Extremes;
 use super::{LongTail, Remark, Wild, typed_text};
 use crate::target::{MAX_COUNTED_VALUES, TaskChoice};
 use crate::{
-    Categories, Column, Dense, DenseValues, Error, Kind, Level, Monitor, Note, NoteKind,
-    NumberRange, Result, quantile, text,
+    Categories, Column, Dense, DenseValues, Error, Kind, Level, Monitor, Note, NumberRange, Result,
+    quantile, text,
 };
 
 /// A merged summary keeps at most this many levels, the commonest.
@@ -80,15 +79,10 @@ impl ColumnSummary {
     /// [`wild_values`](Self::wild_values).
     pub fn of_target(dense: Dense<'_>) -> Self {
         let DenseValues::Numeric(values, range) = dense.values else { return Self::of(dense) };
-        let few_values = quantile::few_distinct(values, MAX_COUNTED_VALUES).map(|distinct| {
-            let mut counts = vec![0; distinct.len()];
-            for value in values.iter().filter(|value| !value.is_nan()) {
-                counts[distinct.partition_point(|known| known < value)] += 1;
-            }
-            distinct.into_iter().zip(counts).collect()
-        });
-        let summary = Self::of_range(dense.column, range);
-        Self { few_values, extremes: Some(Extremes::of(values)), ..summary }
+        let few_values = few_whole_numbers(values, range);
+        let extremes =
+            few_values.as_deref().map_or_else(|| Extremes::of(values), Extremes::of_tally);
+        Self { few_values, extremes: Some(extremes), ..Self::of_range(dense.column, range) }
     }
 
     /// Summarises a target for [`task`](Self::task), from its `distinct` values and their `counts`.
@@ -231,7 +225,7 @@ impl ColumnSummary {
         }
         let is_sparse = identifier::is_sparse(self.levels.len(), self.counts.iter().sum());
         if !(is_sparse && identifier::are_serial_numbers(&self.name, &self.levels)) {
-            typed_text::refuse(&self.name, &self.levels)?;
+            self.refuse_typed_text()?;
         }
         Ok(match LongTail::find(self) {
             Some(tail) => Verdict::LongTail(tail),
@@ -256,10 +250,9 @@ impl ColumnSummary {
                 text::count(self.n_present, "sample"),
             )));
         }
-        if !self.is_declared {
-            typed_text::refuse(&self.name, &self.levels)?;
-        }
-        super::add_notes(vec![self.remark(&Verdict::Usable)], monitor, notes);
+        self.refuse_typed_text()?;
+        let warning = typed_text::lookalikes(&self.name, &self.levels);
+        super::add_notes(vec![warning.map(Remark::Warning)], monitor, notes);
         Ok(())
     }
 
@@ -277,34 +270,40 @@ impl ColumnSummary {
         self.levels.len() > 1 || self.range().has_spread(self.kind)
     }
 
+    fn refuse_typed_text(&self) -> Result<()> {
+        match self.is_declared || self.answer_in_words().is_some() {
+            true => Ok(()),
+            false => typed_text::refuse(&self.name, &self.levels),
+        }
+    }
+
+    /// A level such as "none" among a few numbers as text, if there are rows enough for each.
+    fn answer_in_words(&self) -> Option<&str> {
+        let is_dense = self.n_present >= identifier::ROWS_PER_LEVEL * self.levels.len();
+        typed_text::answer_in_words(&self.name, &self.levels).filter(|_| is_dense)
+    }
+
     pub(super) fn remark(&self, verdict: &Verdict) -> Option<Remark> {
+        let (n_values, n_rows) = match &self.repeats {
+            Some(repeats) => repeats.counts(),
+            None => (self.levels.len(), self.counts.iter().sum()),
+        };
+        let groups_hint = || identifier::groups_hint(&self.name, n_values, n_rows);
+        let lookalikes = |levels| typed_text::lookalikes(&self.name, levels).map(Remark::Warning);
         match verdict {
             Verdict::Constant => None,
             Verdict::Identifier => {
                 let evidence =
                     if self.repeats.is_some() { Evidence::Name } else { Evidence::Levels };
-                Some(Remark::Identifier(self.name.clone(), evidence))
+                Some(Remark::Identifier(self.name.clone(), evidence, groups_hint()))
             }
-            Verdict::LongTail(tail) => self.lookalikes(tail.common()).map(Remark::Warning),
-            Verdict::Usable => self.lookalikes(&self.levels).map(Remark::Warning),
+            Verdict::LongTail(tail) => lookalikes(tail.common()),
+            Verdict::Usable if self.is_declared => lookalikes(&self.levels),
+            Verdict::Usable => lookalikes(&self.levels).or_else(|| {
+                let answers = |word| typed_text::answers_note(&self.name, word);
+                self.answer_in_words().map(answers).or_else(groups_hint).map(Remark::Note)
+            }),
         }
-    }
-
-    fn lookalikes(&self, levels: &[Level]) -> Option<Note> {
-        let mut spellings: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for level in typed_text::texts(levels) {
-            spellings.entry(level.to_lowercase()).or_default().push(level);
-        }
-        let alike: Vec<&str> =
-            spellings.into_values().filter(|it| it.len() > 1).flatten().collect();
-        (!alike.is_empty()).then(|| {
-            let text = format!(
-                "Column {:?} has levels that differ only in letter case, and they are kept apart: {}.",
-                self.name,
-                text::list(&alike)
-            );
-            Note::new(NoteKind::Levels, text).about(&[&self.name])
-        })
     }
 }
 
@@ -318,6 +317,27 @@ impl NumberRange {
         };
         self.min < self.max && self.max - self.min > rounding * self.min.abs().max(self.max.abs())
     }
+}
+
+/// Each value, ascending, with its number of rows, unless they are many or not all whole.
+fn few_whole_numbers(values: &[f64], range: NumberRange) -> Option<Vec<(f64, usize)>> {
+    let present = values.iter().filter(|value| !value.is_nan());
+    if range.max - range.min < MAX_COUNTED_VALUES as f64 {
+        let mut counts = [0; MAX_COUNTED_VALUES];
+        for value in present {
+            let step = (value - range.min) as u32;
+            if f64::from(step) != value - range.min {
+                return None;
+            }
+            counts[step as usize] += 1;
+        }
+        let tally = (0..).zip(counts).map(|(step, count)| (range.min + f64::from(step), count));
+        return Some(tally.filter(|&(_, count)| count > 0).collect());
+    }
+    let distinct = quantile::few_distinct(values, MAX_COUNTED_VALUES)?;
+    let mut counts = vec![0; distinct.len()];
+    present.for_each(|value| counts[distinct.partition_point(|known| known < value)] += 1);
+    Some(distinct.into_iter().zip(counts).collect())
 }
 
 /// Each distinct value, ascending, with the sum of its counts.
@@ -338,7 +358,7 @@ impl Column<'_> {
     }
 
     pub fn lookalike_warning(&self, levels: &[Level]) -> Option<Note> {
-        ColumnSummary::of_column(self).lookalikes(levels)
+        typed_text::lookalikes(self.name(), levels)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Refusing quantities and dates that a reader left as text: as levels they would lose their order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{dates, identifier};
-use crate::{Error, Level, Result, text, time};
+use crate::{Error, Level, Note, NoteKind, Result, text, time};
 
 const MIN_LEVELS: usize = 11;
 /// Text is taken for numbers or dates when at least this share of its levels reads as one.
@@ -15,6 +15,9 @@ const MAX_UNITS: usize = 6;
 /// The most levels that are read, evenly spaced.
 const LEVELS_READ: usize = 1000;
 
+/// What people and programs write where there is no number, without spaces or signs.
+const GAP_WORDS: &str = "blank empty err error inf invalid missing na nan nat nd nil nodata \
+    notapplicable notavailable notknown null tbd total undefined unk unknown value";
 const CURRENCIES: &str =
     "aud brl cad chf cny dkk eur gbp inr jpy kr nok pln r$ rs rs. sek us$ usd zł";
 /// Units that need no space or decimal point to tell them from the letters of a code.
@@ -69,6 +72,45 @@ pub(super) fn refuse(name: &str, levels: &[Level]) -> Result<()> {
         return Ok(());
     };
     Err(Error::column(name, problem))
+}
+
+/// A level such as "none", "some" or "10+" among a few numbers. Those are the answers on a form:
+/// they have no reading as numbers, and are few enough to be levels.
+pub(super) fn answer_in_words<'l>(name: &str, levels: &'l [Level]) -> Option<&'l str> {
+    if !(MIN_LEVELS..=MAX_BANDS).contains(&levels.len()) || !mostly(levels, looks_like_number) {
+        return None;
+    }
+    texts(levels).find(|&level| {
+        let letters = text::words(level).concat();
+        // "None" is how Python prints a gap, and the column's name is a header that came twice.
+        let is_gap = text::is_among(&letters, GAP_WORDS) || level == "None" || level == name;
+        let is_open_ended = level.ends_with('+') || level.starts_with(['<', '>']);
+        is_open_ended || letters.chars().count() > 2 && !is_gap
+    })
+}
+
+pub(super) fn answers_note(name: &str, word: &str) -> Note {
+    let text = format!(
+        "Column {name:?} mixes numbers with answers such as {word:?}, so it is read as levels \
+         without an order. To use the order, give each answer a number."
+    );
+    Note::new(NoteKind::Levels, text).about(&[name])
+}
+
+/// The warning about those of `levels` that differ only in letter case.
+pub(super) fn lookalikes(name: &str, levels: &[Level]) -> Option<Note> {
+    let mut spellings: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for level in texts(levels) {
+        spellings.entry(level.to_lowercase()).or_default().push(level);
+    }
+    let alike: Vec<&str> = spellings.into_values().filter(|it| it.len() > 1).flatten().collect();
+    (!alike.is_empty()).then(|| {
+        let text = format!(
+            "Column {name:?} has levels that differ only in letter case, and they are kept apart: {}.",
+            text::list(&alike)
+        );
+        Note::new(NoteKind::Levels, text).about(&[name])
+    })
 }
 
 pub(super) fn texts(levels: &[Level]) -> impl Iterator<Item = &str> {

@@ -18,6 +18,9 @@ const TAIL_ROWS: usize = 10;
 const KEPT_VALUES: usize = MAX_WILD + TAIL_ROWS + 1;
 /// Any value is wild this many ranges out, if the tail gives it under this chance.
 const ANY_VALUE: Bar = Bar { ranges: 5.0, chance: 1e-4 };
+/// Fewer values than this, such as counts of 0 and 1, say little about the range that is possible.
+const MIN_VALUES_OF_A_RANGE: usize = 6;
+const BEYOND_FEW_VALUES: Bar = Bar { ranges: 25.0, ..ANY_VALUE };
 /// A value that looks like a code needs less.
 const CODE: Bar = Bar { ranges: 2.0, chance: 0.05 };
 /// This many ranges out, a code is wild whatever the tail.
@@ -177,12 +180,23 @@ impl Extremes {
         extremes
     }
 
+    /// From each distinct value, ascending, with its number of rows.
+    pub fn of_tally(tally: &[(f64, usize)]) -> Self {
+        let n_rows = tally.iter().map(|(_, count)| count).sum();
+        let sum = tally.iter().map(|&(value, count)| value * count as f64).sum();
+        Self { values: tally.to_vec(), n_rows, sum }.trimmed()
+    }
+
     pub fn merged(&self, other: &Self) -> Self {
-        let mut values = merge_counts([&self.values[..], &other.values].concat());
-        if values.len() > 2 * KEPT_VALUES {
-            values.drain(KEPT_VALUES..values.len() - KEPT_VALUES);
+        let values = merge_counts([&self.values[..], &other.values].concat());
+        Self { values, n_rows: self.n_rows + other.n_rows, sum: self.sum + other.sum }.trimmed()
+    }
+
+    fn trimmed(mut self) -> Self {
+        if self.values.len() > 2 * KEPT_VALUES {
+            self.values.drain(KEPT_VALUES..self.values.len() - KEPT_VALUES);
         }
-        Self { values, n_rows: self.n_rows + other.n_rows, sum: self.sum + other.sum }
+        self
     }
 
     fn of_feature(&self, name: &str, kind: Kind) -> Option<Wild> {
@@ -260,9 +274,16 @@ impl Side<'_> {
         let Some(&(nearest, _)) = nearest else { return true };
         let (lowest, highest) = (self.rest[0].0, self.rest[self.rest.len() - 1].0);
         let ranges = (nearest - highest).max(lowest - nearest) / (highest - lowest);
+        if ranges < CODE.ranges {
+            return false;
+        }
         let odd = self.beyond.iter().filter(|(value, _)| !looks_like_code(*value, self.kind));
         let is_code = looks_like_code(nearest, self.kind);
-        let bar = if is_code { CODE } else { ANY_VALUE };
+        let bar = match is_code {
+            true => CODE,
+            false if self.rest.len() < MIN_VALUES_OF_A_RANGE => BEYOND_FEW_VALUES,
+            false => ANY_VALUE,
+        };
         ranges >= bar.ranges
             && odd.map(|(_, count)| count).sum::<usize>() <= n_odd_rows
             && (is_code && ranges >= PLAIN_CODE_RANGES || self.chance(nearest) < bar.chance)

@@ -11,6 +11,9 @@ const MIN_VALUES_OF_A_COUNT: usize = 4;
 
 const CLASS_WORDS: &str = "category class classes cluster code digit group kind label labels \
     segment species status type";
+const COUNT_WORDS: &str = "cnt count counts";
+/// With this many values, their spacing tells a scale from a list of codes.
+const MIN_VALUES_OF_A_SCALE: usize = 6;
 
 /// How a target is read where the caller did not say.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,9 +41,13 @@ impl TaskChoice {
         let (n_values, lowest, highest) = (tally.len(), tally[0].0, tally[tally.len() - 1].0);
         let n_rows: usize = tally.iter().map(|(_, count)| count).sum();
         let could_be_classes = n_values <= MAX_CLASSES && n_rows >= MIN_ROWS_PER_CLASS * n_values;
-        let is_named_so =
-            text::words(name).last().is_some_and(|it| text::is_among(it, CLASS_WORDS));
-        let is_count = !is_named_so && thins_out(tally);
+        let words = text::words(name);
+        let ends_in = |list| words.last().is_some_and(|it| text::is_among(it, list));
+        let is_named_so = ends_in(CLASS_WORDS);
+        let is_named_count =
+            ends_in(COUNT_WORDS) || words.len() > 1 && text::is_among(&words[0], "n nb num number");
+        let is_count =
+            is_named_count && n_values > 2 || !is_named_so && (thins_out(tally) || is_scale(tally));
         let is_numbering = (0.0..=1.0).contains(&lowest) && highest - lowest < n_values as f64;
 
         let (task, is_close) = match could_be_classes {
@@ -51,7 +58,7 @@ impl TaskChoice {
             }
             false => {
                 let do_repeat = n_rows >= 2 * n_values;
-                (Task::Regression, is_named_so || is_numbering && do_repeat && !is_count)
+                (Task::Regression, !is_count && (is_named_so || is_numbering && do_repeat))
             }
         };
         let (reading, other, other_task) = match task {
@@ -66,6 +73,31 @@ impl TaskChoice {
         );
         Self { task, note: is_close.then(|| Note::new(NoteKind::Task, text).about(&[name])) }
     }
+}
+
+/// Whether the values lie as those of a quantity do, and as numbered classes would not.
+fn is_scale(tally: &[(f64, usize)]) -> bool {
+    if tally.len() < MIN_VALUES_OF_A_SCALE {
+        return false;
+    }
+    let n_steps = tally.len() - 1;
+    let n_unit_steps = tally.windows(2).filter(|pair| pair[1].0 - pair[0].0 == 1.0).count();
+    let commonest = tally.iter().map(|&(_, count)| count).max().unwrap_or(0);
+    let (lowest, n_lowest) = tally[0];
+    // Ages from 25 to 34. Codes start at 0, 1, −1, 100 or 101.
+    let starts_anywhere = lowest < -1.0 || lowest > 1.0 && lowest % 100.0 > 1.0;
+    let is_run = starts_anywhere && 4 * n_unit_steps >= 3 * n_steps;
+    // Mostly none, and else 1, 2, 3, 7 or 12.
+    let is_amount = lowest == 0.0 && n_lowest == commonest && n_unit_steps + 2 <= n_steps && {
+        let n_rows: usize = tally.iter().map(|(_, count)| count).sum();
+        3 * n_lowest > n_rows
+    };
+    // Years in a job, with peaks wherever they may be.
+    let top_third = &tally[tally.len() - tally.len() / 3..];
+    let fades = tally.len() >= 2 * MIN_VALUES_OF_A_SCALE
+        && top_third.iter().all(|&(_, count)| 10 * count <= commonest)
+        && tally[..tally.len() / 3].iter().all(|&(_, count)| 10 * count > commonest);
+    is_run || is_amount || fades
 }
 
 /// Whether the values run in steps of one and grow rarer toward the top, as counts do. The sizes
