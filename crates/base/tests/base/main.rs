@@ -5,6 +5,7 @@ mod arrow;
 mod chance;
 mod dataset;
 mod levels;
+mod screen;
 mod statistics;
 mod table;
 
