@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_circles
 from sklearn.mixture import GaussianMixture
 
 import tabsight as ts
@@ -28,10 +28,7 @@ def ranking() -> Figure:
 
 
 def complexity() -> Figure:
-    crashes = ts.datasets.load_nass_cds().sample(5000, seed=0)
-    X = crashes.drop("caseid", "injSeverity", "weight")
-    dead, belted = (ts.complexity(X, target) for target in ["dead", "seatbelt"])
-    return dead.plot(belted, labels=["dead", "seatbelt"]).figure
+    return ts.complexity(*make_circles(600, noise=0.1, factor=0.5, random_state=0)).plot().figure
 
 
 def rules() -> Figure:

@@ -62,3 +62,19 @@ def test_groups_of_measures_keep_their_meaning_beside_a_column_of_that_name(visi
     found = ts.complexity(table, "flip", groups="network")
     assert found.measures == ["G1", "G2", "G3"]
     assert any('groups=X["network"]' in note for note in found.notes)
+
+
+def test_copies_never_vouch_for_each_other():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(300, 5)), rng.random(300) < 0.5
+    copies = rng.permutation(np.repeat(np.arange(300), 4))
+    found = ts.complexity(X[copies], y[copies], measures="N3")
+    assert found["N3"] == pytest.approx(ts.complexity(X, y, measures="N3")["N3"])
+    assert "copies" in [note.kind for note in found.notes]
+    kdn = ts.instance_hardness(X[copies], y[copies], n_neighbors=3).to_frame()["kdn"]
+    assert kdn.mean() == pytest.approx(found["N3"])
+
+
+def test_rows_that_repeat_by_nature_do_vouch():
+    codes = np.random.default_rng(0).integers(2, size=(1000, 3))
+    assert ts.complexity(codes, codes.sum(axis=1) % 2, measures="N3")["N3"] == 0

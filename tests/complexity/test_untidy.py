@@ -76,7 +76,7 @@ def test_rows_that_are_left_out_keep_the_others_in_place():
     clean = ts.complexity(table.filter(~pl.col("index").is_in([0, 5])).drop("index"), "species")
     assert result.to_dict() == clean.to_dict()
     assert result.values("N2")["row"].to_list() == [1, 2, 3, 4, *range(6, 150)]
-    assert noted(result, "lone", "only one row")
+    assert noted(result, "lone", "1 row")
     assert noted(result, "1 row", "missing")
 
 
@@ -123,14 +123,14 @@ def test_measures_that_need_too_large_a_decomposition_are_left_out():
         result["L2"]
 
 
-def test_values_that_crush_all_distances_are_refused():
+def test_kept_values_that_crush_all_distances_are_refused():
     X = np.random.default_rng(0).normal(size=(50, 2))
     y = X[:, 0] > 0
     X[0, 0] = 1e36
-    assert noted(ts.complexity(X, y), '"x0"', "extreme values")
+    assert noted(ts.complexity(X, y, wild_values="keep"), '"x0"', "extreme values")
     X[0, 1] = 1e36
     with pytest.raises(ValueError, match=r'"x0", "x1".*mark those as missing'):
-        ts.complexity(X, y)
+        ts.complexity(X, y, wild_values="keep")
 
 
 @pytest.mark.parametrize(
@@ -145,3 +145,35 @@ def test_refusals(n_rows, n_classes, options, message):
     rows = np.arange(n_rows)
     with pytest.raises(ValueError, match=message):
         ts.complexity(rows.reshape(-1, 1), rows % n_classes, **options)
+
+
+@pytest.mark.parametrize("code", [-999, 1e7])
+def test_a_wild_value_counts_as_missing(code):
+    X = np.random.default_rng(0).uniform(1, 3, size=(800, 3))
+    y = X[:, 1] > 2
+    coded, blank = X.copy(), X.copy()
+    coded[[4, 70], 1], blank[[4, 70], 1] = code, np.nan
+    found = ts.complexity(coded, y)
+    assert found.to_dict() == ts.complexity(blank, y).to_dict()
+    assert found["N3"] < 0.07
+    assert [note.columns for note in found.notes if note.kind == "wild_value"] == [("x1",)]
+    assert (
+        ts.instance_hardness(coded, y).to_frame().equals(ts.instance_hardness(blank, y).to_frame())
+    )
+    assert ts.complexity(coded, y, measures="N3", wild_values="keep")["N3"] > 0.2
+
+
+def test_a_wild_target_is_left_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = np.r_[99_999, X[1:, 0] + rng.normal(size=399)]
+    assert ts.complexity(X, y).to_dict() == ts.complexity(X[1:], y[1:]).to_dict()
+
+
+def test_a_stray_label_adds_no_pairs_of_classes():
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    y = np.where(X[:, 0] + X[:, 1] > 0, "yes", "no")
+    y[:2] = "?"
+    found = ts.complexity(X, y)
+    assert found.to_dict() == ts.complexity(X[2:], y[2:]).to_dict()
+    assert noted(found, "2 rows", "?")

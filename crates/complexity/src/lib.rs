@@ -31,7 +31,7 @@ pub use result::{ByClass, Complexity, Labels, Measured};
 pub use summary::{Histogram, MAX_BINS, Summary};
 pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result,
-    Table, Task,
+    Table, Task, WildValues,
 };
 
 use problem::{Outcome, Problem, input_of};

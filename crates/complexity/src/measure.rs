@@ -125,11 +125,11 @@ impl Measure {
         match self {
             F1 => "share of a column's variation that the class leaves unexplained",
             F1v => "how much two classes overlap along the best mix of columns",
-            F2 => "how much of the table's space lies in the ranges of both classes",
+            F2 => "share of the columns' joint range that both classes reach",
             F3 => "share of rows that the best column cannot place for sure",
             F4 => "share of rows that all columns, in turn, cannot place for sure",
             N1 => "share of rows that lie next to a row of another class",
-            N2 => "how far a row's own class is, beside another (0.5: equally far)",
+            N2 => "distance to a row's own class against another (0.5: the same)",
             N3 => "share of rows whose most similar row is of another class",
             N4 => "how often a blend of two rows of a class resembles another class",
             N5 => "patches of one class that it takes to cover the rows, per row",
@@ -140,21 +140,23 @@ impl Measure {
             C4 => "share of rows that no line on a single column comes near",
             L1 if task == Task::Regression => "how far a linear fit misses, on its training rows",
             L2 if task == Task::Regression => "squared miss of a linear fit, on its training rows",
-            L3 if task == Task::Regression => "the same on blends of two rows with like targets",
+            L3 if task == Task::Regression => {
+                "squared miss of that fit on blends of rows with like targets"
+            }
             L1 => "how far training rows lie on the wrong side of a linear model",
             L2 => "share of its training rows that a linear model gets wrong",
             L3 => "how often that model gets a blend of two rows of a class wrong",
             S1 => "how much the target differs between neighbouring rows",
             S2 => "how much rows with like targets differ in their columns",
             S3 => "squared miss when the most similar row's target is the guess",
-            S4 => "the same guess for blends of two rows with like targets",
+            S4 => "squared miss of that guess on blends of rows with like targets",
             D1 => "columns per row, counting each level as a column",
             D2 => "directions that hold 95% of the variation, per row",
             D3 => "those directions per column (low: columns repeat each other)",
             B1 => "how uneven the class sizes are, by entropy (0: all equal)",
             B2 => "how uneven the class sizes are, by their ratios (0: all equal)",
             G1 => "share of pairs of rows that are not both similar and of one class",
-            G2 => "how rarely two similar rows of a row's class resemble each other",
+            G2 => "how rarely two of a row's neighbours in its class are neighbours",
             G3 => "how far a row is from the busiest part of any class",
         }
     }

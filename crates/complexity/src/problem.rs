@@ -71,6 +71,9 @@ impl<'a> Problem<'a> {
         }
         let mut dataset =
             if task == Task::Auto { input } else { input.task(task) }.read(monitor)?;
+        dataset.set_aside_stray_labels();
+        dataset.mask_wild_values(monitor)?;
+        dataset.pool_long_tails();
         let outcome = match dataset.target()? {
             Target::Classes(labels) => {
                 Outcome::Classes(Classes::new(&drop_lone_classes(&mut dataset, labels)?))

@@ -9,9 +9,11 @@ use crate::measure::Wanted;
 use crate::problem::{Outcome, Problem, Purpose};
 use crate::result::{Findings, Measured};
 
-/// Measures that hardly depend on the number of rows are shuffled on a sample of this many.
-/// A smaller table is shuffled several times instead.
-const SAMPLE_ROWS: usize = 256;
+/// Costly measures that depend little on the number of rows are shuffled on one row in this many.
+const ROWS_PER_SAMPLED: usize = 8;
+const MIN_SAMPLE_ROWS: usize = 256;
+const MAX_SAMPLE_ROWS: usize = 2048;
+/// A table of under `MIN_SAMPLE_ROWS` is shuffled several times.
 const MAX_SHUFFLES: usize = 8;
 
 /// The mean of each measure that `measure` finds, over shuffles of the target.
@@ -19,7 +21,7 @@ pub(crate) fn on_all_rows(
     problem: &Problem<'_>,
     measure: impl Fn(&Outcome) -> Result<Findings> + Sync,
 ) -> Result<Vec<(Measure, f64)>> {
-    let n_shuffles = (SAMPLE_ROWS / problem.n_rows()).clamp(1, MAX_SHUFFLES);
+    let n_shuffles = (MIN_SAMPLE_ROWS / problem.n_rows()).clamp(1, MAX_SHUFFLES);
     let outcomes = (0..n_shuffles).into_par_iter().filter_map(|index| shuffle(problem, index));
     let runs = outcomes.map(|outcome| measure(&outcome)).collect::<Result<Vec<_>>>()?;
     let mut found: Vec<_> = runs.iter().flat_map(|run| &run.measures).collect();
@@ -37,7 +39,8 @@ pub(crate) fn on_a_sample(
     problem: &Problem<'_>,
     measure: impl Fn(&[usize], &Problem<'_>) -> Result<Findings> + Sync,
 ) -> Result<Vec<(Measure, f64)>> {
-    let rows = problem.sample(SAMPLE_ROWS, "", &mut Vec::new());
+    let size = (problem.n_rows() / ROWS_PER_SAMPLED).clamp(MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+    let rows = problem.sample(size, "", &mut Vec::new());
     let sample = problem.take_rows(&rows);
     on_all_rows(&sample, |outcome| {
         measure(&rows, &Problem { outcome: outcome.clone(), ..sample.clone() })

@@ -30,6 +30,7 @@ def complexity(
     chance: bool = True,
     categorical: Any = (),
     exclude: Any = (),
+    wild_values: Literal["auto", "keep"] = "auto",
     sample_rows: int = SAMPLE_ROWS,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -66,6 +67,8 @@ def complexity(
         Whether to work out what each measure would be with `y` shuffled.
     categorical, exclude : list of column names
         Columns that hold codes, and columns to leave out.
+    wild_values : {"auto", "keep"}
+        "auto" takes a code such as 99999 for missing, with a note; "keep" takes it as it is.
     sample_rows : int
         How many rows to read from a lazy or Dask table.
     random_state : int, numpy generator or None
@@ -92,7 +95,9 @@ def complexity(
     families = _measure_groups(groups)
     names, groups = [*_check_measures(measures), *families], None if families else groups
     options = ComplexityOptions(names, summary, eps, max_rows, chance, seed)
-    dataset = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime, groups)
+    dataset = read_problem(
+        X, y, task, categorical, exclude, sample_rows, seed, runtime, groups, wild_values
+    )
     result = analyse_complexity(dataset, options, runtime)
     result.notes += [_also_a_column(name) for name in families if name in dataset.labels]
     return result
@@ -115,6 +120,7 @@ def instance_hardness(
     max_rows: MaxRows = None,
     categorical: Any = (),
     exclude: Any = (),
+    wild_values: Literal["auto", "keep"] = "auto",
     sample_rows: int = SAMPLE_ROWS,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -126,7 +132,9 @@ def instance_hardness(
 
     Parameters
     ----------
-    X, y, task, groups, categorical, exclude, sample_rows, random_state, n_jobs, progress
+    X, y, task, groups, categorical, exclude, wild_values, sample_rows, random_state, n_jobs
+        As for `complexity`.
+    progress : bool or "auto"
         As for `complexity`.
     n_neighbors : int
         How many nearest rows ``kdn`` looks at.
@@ -150,7 +158,9 @@ def instance_hardness(
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     options = HardnessOptions(n_neighbors, max_rows, seed)
-    dataset = read_problem(X, y, task, categorical, exclude, sample_rows, seed, runtime, groups)
+    dataset = read_problem(
+        X, y, task, categorical, exclude, sample_rows, seed, runtime, groups, wild_values
+    )
     return analyse_hardness(dataset, options, runtime)
 
 
@@ -171,6 +181,7 @@ def read_problem(
     seed: int,
     runtime: Runtime,
     groups: Any = None,
+    wild_values: Literal["auto", "keep"] = "auto",
 ) -> Dataset:
     """Read the features and the target, unless `X` is an earlier call's result."""
     if isinstance(X, Dataset):
@@ -182,6 +193,7 @@ def read_problem(
         exclude=exclude,
         task=check_task(task),
         groups=groups,
+        wild_values=wild_values,
         sample_rows=sample_rows,
         seed=seed,
         runtime=runtime,

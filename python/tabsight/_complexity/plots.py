@@ -23,6 +23,7 @@ _MARKERS = "osD^vP*X"
 _MAX_CLASSES = 30
 _MAX_POINTS = 20_000
 _LABEL_STEP = 11
+_LABEL_WIDTH = 0.09
 
 
 def plot_profiles(
@@ -53,8 +54,8 @@ def plot_profiles(
         if len(profiles) == 1:
             handles.append(ax.barh(rows, shown, height=0.7, color=color))
             chance = np.array([measured.chance for measured in profiles[0].values()], dtype=float)
-            for row, value in zip(rows, values, strict=True):
-                _label_bar(ax, row, value)
+            for row, value, mark in zip(rows, values, chance, strict=True):
+                _label_bar(ax, row, value, mark)
             ax.scatter(chance, rows, 90, ORANGE, marker="|", linewidths=2, clip_on=False, zorder=2)
             continue
         # Each table keeps to its own height in a row, so that equal values stay visible.
@@ -84,12 +85,17 @@ def plot_profiles(
     return ax
 
 
-def _label_bar(ax: Axes, row: int, value: float) -> None:
-    inside = value > 0.85
+def _label_bar(ax: Axes, row: int, value: float, mark: float) -> None:
+    """Write the value inside the bar's end, or after a short bar, clear of the chance `mark`."""
+    end = min(value, 1)
+    place = mark if end - _LABEL_WIDTH < mark < end else end
+    inside = place > _LABEL_WIDTH
+    if not inside:
+        place = mark if end < mark < end + _LABEL_WIDTH else end
     ax.annotate(
         f"{value:.2f}",
-        (min(value, 1), row),
-        xytext=(-3 if inside else 3, -0.5),
+        (place, row),
+        xytext=(-4 if inside else 4, -0.5),
         textcoords="offset points",
         ha="right" if inside else "left",
         va="center",

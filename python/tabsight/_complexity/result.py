@@ -149,7 +149,8 @@ class Complexity(Result):
         """Return N1, N2 and N3 within each class, beside what shuffled labels would give.
 
         A class whose values are near its ``N1_chance``, ``N2_chance`` and ``N3_chance`` cannot be
-        told from the others, however low the means over all rows are.
+        found by its nearest rows, however low the means over all rows are. A model still may find
+        it: see `difficulty`.
         """
         if not self._by_class:
             raise ValueError("by_class() needs a classification with N1, N2 or N3 computed")

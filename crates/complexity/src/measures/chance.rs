@@ -14,6 +14,9 @@ use crate::result::ByClass;
 
 /// An estimated chance level is a mean over this many random rows, or new points.
 const N_TRIALS: usize = 8 * BATCH_ROWS;
+/// New points are cheap beside N4's own: a large table gets one for this many rows, up to a limit.
+const ROWS_PER_POINT: usize = 8;
+const MAX_POINTS: usize = 4096;
 /// Up to this many rows, each batch of N2's trials has a shuffle of its own.
 const SMALL_TABLE: usize = 500;
 /// The fewest random pairs of targets in a mean.
@@ -150,7 +153,8 @@ pub(crate) fn share_of_strangers(
         let mut rng = problem.stream(Purpose::ChancePoints, trial);
         (draw_between(&(0..cloud.len()), &mut rng), rng)
     };
-    let new = cloud.points.derive(N_TRIALS, cloud.monitor, |trial, out| {
+    let n_points = (cloud.len() / ROWS_PER_POINT).clamp(N_TRIALS, MAX_POINTS);
+    let new = cloud.points.derive(n_points, cloud.monitor, |trial, out| {
         let ((ends, position), mut rng) = draw(trial);
         let donor = || match has_ends_levels {
             true => ends[usize::from(rng.random::<bool>())],
@@ -163,7 +167,7 @@ pub(crate) fn share_of_strangers(
         ends.iter().all(|&end| cloud.groups[end] != cloud.groups[nearest])
     };
     Ok(cloud.nearest_to(&new)?.into_iter().enumerate().filter(is_stranger).count() as f64
-        / N_TRIALS as f64)
+        / n_points as f64)
 }
 
 /// Estimated: the mean squashed gap between two random targets, and that of its square.

@@ -1,10 +1,13 @@
 //! A k-d tree under the Gower distance (Friedman, Bentley and Finkel, 1977).
 //!
-//! Boxes are held in single precision and only ever rule rows out, with room for their rounding.
+//! Boxes and a copy of the leaves are held in single precision. They only ever rule rows out, with
+//! room for their rounding.
 //! Every distance that is handed over is the very one that [`Points::scan`] gives.
 
 mod search;
 mod split;
+
+use rayon::prelude::*;
 
 use super::points::{GowerLayout, Metric, PANEL_ROWS};
 use super::{NO_ROW, Points};
@@ -15,12 +18,16 @@ pub use search::Visitor;
 pub const LEAF_SLOTS: usize = PANEL_ROWS;
 /// The label of a node whose rows have different labels.
 const MIXED: u32 = u32::MAX;
+/// Fewer lines are not worth a second thread.
+const TASK_LINES: usize = 1024;
 
 /// Points sorted into leaves, each of which has [`LEAF_SLOTS`] slots and fills the first of them.
 #[derive(Clone, Debug)]
 pub struct KdTree {
     /// A point for each slot.
     slots: Points,
+    /// The same in single precision: by leaf, then coordinate.
+    rough: Vec<RoughLine>,
     rows: Vec<u32>,
     /// Each node is followed by its left subtree, and then by its right one.
     nodes: Vec<Node>,
@@ -28,6 +35,11 @@ pub struct KdTree {
     extents: Vec<Extent>,
     layout: GowerLayout,
 }
+
+/// One coordinate of a leaf's slots, or of a batch of queries.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct RoughLine([f32; LEAF_SLOTS]);
 
 #[derive(Clone, Copy, Debug)]
 enum Node {
@@ -90,8 +102,12 @@ impl KdTree {
             }
         }
         let slots = points.take(&copied, monitor)?;
-        let extents = enclose(&slots, &nodes, &layout.typical);
-        Ok(Some(Self { slots, rows, nodes, extents, layout: layout.clone() }))
+        let width = slots.n_columns();
+        let line = |at: usize| slots.panel(at / width * LEAF_SLOTS)[at % width].0;
+        let lines = (0..rows.len() / LEAF_SLOTS * width).into_par_iter().with_min_len(TASK_LINES);
+        let rough: Vec<_> = lines.map(|at| RoughLine(line(at).map(|it| it as f32))).collect();
+        let extents = enclose(&rough, &nodes, &layout.typical);
+        Ok(Some(Self { slots, rough, rows, nodes, extents, layout: layout.clone() }))
     }
 
     /// The row in each slot, or [`NO_ROW`]. Rows in neighbouring slots lie near each other.
@@ -142,8 +158,8 @@ impl KdTree {
 }
 
 /// The box of every node.
-fn enclose(slots: &Points, nodes: &[Node], typical: &[f64]) -> Vec<Extent> {
-    let width = slots.n_columns();
+fn enclose(rough: &[RoughLine], nodes: &[Node], typical: &[f64]) -> Vec<Extent> {
+    let width = typical.len();
     let empty = Extent { low: f32::MAX, high: f32::MIN, cap: 1.0, from_gap: 1.0 };
     let mut extents = vec![empty; nodes.len() * width];
     for (at, &node) in nodes.iter().enumerate().rev() {
@@ -160,7 +176,7 @@ fn enclose(slots: &Points, nodes: &[Node], typical: &[f64]) -> Vec<Extent> {
                     }
                 }
                 Node::Leaf { first_slot, .. } => {
-                    let values = slots.panel(first_slot as usize)[column].0.map(|it| it as f32);
+                    let values = rough[first_slot as usize / LEAF_SLOTS * width + column].0;
                     let low = values.into_iter().fold(empty.low, f32::min);
                     let high = values.into_iter().fold(empty.high, f32::max);
                     let typical = typical[column] as f32;

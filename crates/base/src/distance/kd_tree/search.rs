@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, f64x8, prelude::*, u32x16};
 
-use super::{Extent, KdTree, LEAF_SLOTS, Node, TreeLabels};
+use super::{Extent, KdTree, LEAF_SLOTS, Node, RoughLine, TreeLabels};
 use crate::distance::Points;
 use crate::distance::points::Line;
 use crate::distance::tile::GOWER_ROUNDER;
@@ -49,11 +49,11 @@ impl KdTree {
         let is_irregular = self.slots.irregular || queries.irregular;
         let n_complete = if is_irregular { 0 } else { self.layout.n_complete };
         let (mut exact, mut rough) =
-            (vec![0.0; rows.len() * width], vec![[0.0; LEAF_SLOTS]; width]);
+            (vec![0.0; rows.len() * width], vec![RoughLine::default(); width]);
         for (lane, &row) in rows.iter().enumerate() {
             for column in 0..width {
                 exact[lane * width + column] = queries.coordinate(row, column);
-                rough[column][lane] = exact[lane * width + column] as f32;
+                rough[column].0[lane] = exact[lane * width + column] as f32;
             }
         }
         // A sum over the columns above this puts the mean out of reach, however many are skipped.
@@ -80,7 +80,7 @@ impl KdTree {
             }
             match self.nodes[node as usize] {
                 Node::Split { column, threshold, right } => {
-                    let values = f32x16::from_slice(simd, &rough[column as usize]);
+                    let values = f32x16::from_slice(simd, &rough[column as usize].0);
                     let above = lanes & values.simd_ge(threshold).to_bitmask() as u16;
                     let (left, right, below) = (node + 1, node + right, lanes & !above);
                     if is_descent && above != 0 && below != 0 {
@@ -96,8 +96,23 @@ impl KdTree {
                     }
                 }
                 Node::Leaf { first_slot, n_rows } => {
-                    let panel = &self.slots.panel(first_slot as usize)[..width];
+                    let first = first_slot as usize;
+                    let panel = &self.slots.panel(first)[..width];
+                    let leaf = &self.rough[first / LEAF_SLOTS * width..][..width];
                     work += lanes.count_ones() as usize;
+                    let mut untried = std::mem::take(&mut lanes);
+                    while untried != 0 {
+                        let lane = untried.trailing_zeros() as usize % LEAF_SLOTS;
+                        untried &= untried - 1;
+                        let sums = self.to_rough_leaf(simd, &rough, lane, leaf, n_complete);
+                        let mut near = sums.simd_le(limits[lane]).to_bitmask();
+                        if let Some((labels, own)) = &avoided {
+                            let theirs = &labels.by_slot[first..first + LEAF_SLOTS];
+                            near &=
+                                !u32x16::from_slice(simd, theirs).simd_eq(own[lane]).to_bitmask();
+                        }
+                        lanes |= u16::from(near != 0) << lane;
+                    }
                     while lanes != 0 {
                         let lane = lanes.trailing_zeros() as usize;
                         lanes &= lanes - 1;
@@ -109,7 +124,6 @@ impl KdTree {
                         let near = near & first_bits(n_rows as usize);
                         if near != 0 {
                             let distances: [[f64; 8]; 2] = [low.into(), high.into()];
-                            let first = first_slot as usize;
                             visitor.visit(simd, lane, first, near, distances.as_flattened());
                             limits[lane] = limit(visitor.reach(lane));
                         }
@@ -118,6 +132,31 @@ impl KdTree {
             }
         }
         work
+    }
+
+    /// About the sums over the columns from the query in `lane` to each slot of `leaf`.
+    #[inline(always)]
+    fn to_rough_leaf<S: Simd>(
+        &self,
+        simd: S,
+        queries: &[RoughLine],
+        lane: usize,
+        leaf: &[RoughLine],
+        n_complete: usize,
+    ) -> f32x16<S> {
+        let (mut sum, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+        for column in 0..n_complete {
+            let values = f32x16::from_slice(simd, &leaf[column].0);
+            sum += (values - queries[column].0[lane]).abs().min(one);
+        }
+        for column in n_complete..leaf.len() {
+            let a = f32x16::splat(simd, queries[column].0[lane]);
+            let b = f32x16::from_slice(simd, &leaf[column].0);
+            let typical = f32x16::splat(simd, self.layout.typical[column] as f32);
+            let (apart, either) = ((a - b).abs(), a.simd_eq(a) | b.simd_eq(b));
+            sum = either.select(sum + apart.simd_eq(apart).select(apart.min(one), typical), sum);
+        }
+        sum
     }
 
     /// Sums of coordinates are exact in any order, so these equal the distances of a scan.
@@ -131,10 +170,10 @@ impl KdTree {
     ) -> [f64x8<S>; 2] {
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
         let (mut sums, mut counts) = ([zero; 2], [zero + n_complete as f64; 2]);
-        for (&value, line) in query[..n_complete].iter().zip(panel) {
-            for (sum, half) in sums.iter_mut().zip(line.0.as_chunks::<8>().0) {
-                *sum += (f64x8::from_slice(simd, half) - value).abs().min(one);
-            }
+        for column in 0..n_complete {
+            let (low, high) = panel[column].0.split_at(8);
+            sums[0] += (f64x8::from_slice(simd, low) - query[column]).abs().min(one);
+            sums[1] += (f64x8::from_slice(simd, high) - query[column]).abs().min(one);
         }
         if n_complete == query.len() {
             let share = 1.0 / query.len() as f64;
@@ -163,14 +202,14 @@ impl KdTree {
 #[inline(always)]
 fn to_box<S: Simd>(
     simd: S,
-    queries: &[[f32; LEAF_SLOTS]],
+    queries: &[RoughLine],
     extents: &[Extent],
     n_complete: usize,
 ) -> f32x16<S> {
     let zero = f32x16::splat(simd, 0.0);
     let mut sum = zero;
-    for (column, (values, extent)) in queries.iter().zip(extents).enumerate() {
-        let values = f32x16::from_slice(simd, values);
+    for (column, extent) in extents.iter().enumerate() {
+        let values = f32x16::from_slice(simd, &queries[column].0);
         let outside = (f32x16::splat(simd, extent.low) - values).max(values - extent.high);
         let mut term = outside.max(zero).min(extent.cap);
         if column >= n_complete {
@@ -181,6 +220,7 @@ fn to_box<S: Simd>(
     sum
 }
 
+#[inline(always)]
 fn first_bits(count: usize) -> u64 {
     (1 << count) - 1
 }
