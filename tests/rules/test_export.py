@@ -1,13 +1,12 @@
 """SQL, Polars expressions and lazy tables give the numbers of predict."""
 
-import datetime as dt
 import sqlite3
-from contextlib import closing
 from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
+from rules_support import as_list, expected, in_duckdb, in_sqlite
 
 import tabsight as ts
 
@@ -70,39 +69,6 @@ def fitted(kind):
 @pytest.fixture(params=["regression", "two", "average", "three"])
 def model(request):
     return fitted(request.param)
-
-
-def expected(model, data):
-    if isinstance(model, ts.SirusRegressor):
-        return model.predict(data)[:, np.newaxis]
-    return model.predict_proba(data)[:, int(len(model.classes_) == 2) :]
-
-
-def as_list(exported):
-    return list(exported.values()) if isinstance(exported, dict) else [exported]
-
-
-def in_sqlite(data, expressions):
-    def stored(value):
-        if isinstance(value, dt.timedelta):
-            return value.total_seconds()
-        return value.isoformat() if isinstance(value, dt.date | dt.time) else value
-
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in data.columns)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({names})")
-        rows = [[*map(stored, row)] for row in data.rows()]
-        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * data.width)})", rows)
-        return np.array(database.execute(f"SELECT {', '.join(expressions)} FROM t").fetchall())
-
-
-def in_duckdb(data, expressions):
-    duckdb = pytest.importorskip("duckdb")
-    pytest.importorskip("pyarrow")
-    with duckdb.connect() as database:
-        database.register("given", data.to_arrow())
-        database.execute("CREATE TABLE t AS FROM given")
-        return np.array(database.execute(f"SELECT {', '.join(expressions)} FROM t").fetchall())
 
 
 def test_the_models_here_test_every_kind_of_condition():

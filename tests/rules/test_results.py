@@ -2,6 +2,7 @@
 
 import io
 import re
+import statistics
 
 import numpy as np
 import polars as pl
@@ -91,7 +92,11 @@ def test_many_classes_print_the_two_that_each_rule_moves_most(letters):
     for cells, rule in zip(cells_of(rules), rules.printed, strict=True):
         assert cells[0] == rule.text
         ratios = dict(
-            zip(letters.classes_, np.exp(rule.effect - np.mean(rule.effect)), strict=True)
+            zip(
+                letters.classes_,
+                np.exp(rule.effect - statistics.median_low(rule.effect)),
+                strict=True,
+            )
         )
         for cell, extreme in zip(cells[1:3], (max, min), strict=True):
             name, ratio = cell.split(" × ")
@@ -165,8 +170,11 @@ def test_intervals(regressor, classifier, mixed):
         return rows.filter(holds(model.rules_[0], rows))
 
     found, y = regressor.rules_.evaluate(rows, "y").row(0, named=True), inside(regressor)["y"]
-    expected = stats.ttest_1samp(y, 0).confidence_interval()
-    assert (found["rate_in_low"], found["rate_in_high"]) == pytest.approx(expected, rel=1e-5)
+    # Student's, with Satterthwaite's degrees of freedom if a few rows carry the variance.
+    squares = (y - y.mean()) ** 2
+    freedom = min(2 / (((squares / squares.sum()) ** 2).sum() - 1 / len(y)), len(y) - 1)
+    expected = list(stats.t.interval(0.95, freedom, y.mean(), stats.sem(y)))
+    assert [found["rate_in_low"], found["rate_in_high"]] == pytest.approx(expected, rel=1e-5)
 
     found, y = (
         classifier.rules_.evaluate(rows, "high").row(0, named=True),

@@ -2,10 +2,14 @@
 
 import copy
 import json
+import pickle
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from rules_support import as_list, expected
 from sklearn.base import clone
 from support import ROOT, load_data
 
@@ -22,6 +26,33 @@ def test_a_file_of_the_first_release_predicts_as_it_did():
     assert model.predict_proba(crashes)[:, 1] == pytest.approx(recorded, rel=1e-14)
     assert model.classes_.tolist() == ["alive", "dead"]
     assert model.get_params()["exclude"] == ("injSeverity", "weight")
+
+
+@pytest.mark.parametrize("name", ["regressor", "two_classes", "three_classes", "array"])
+def test_a_pickle_of_the_first_release_opens_whole(name):
+    folder = Path(__file__).parent / "release_0_1"
+    recorded = json.loads((folder / "recorded.json").read_text())[name]
+    table = runpy.run_path(str(folder / "make.py"))["table"]
+    rows = table(40, is_new=True)
+    rows = rows["age", "income"].to_numpy() if name == "array" else rows
+    old = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    for model in (old, pickle.loads(pickle.dumps(old)), ts.load_rules(old.to_json())):
+        predictions = getattr(model, "predict_proba", model.predict)(rows)
+        assert predictions == pytest.approx(np.array(recorded["predictions"]), rel=1e-15, abs=0)
+        assert [rule.weight for rule in model.rules_] == recorded["weights"]
+        assert model.feature_importances_ == pytest.approx(recorded["importances"])
+        assert model.rules_.printed[0].text in str(model.rules_)
+        assert clone(model).n_trees == old.n_trees
+    if name != "array":
+        found = rows.select(as_list(old.to_polars())).to_numpy()
+        assert found == pytest.approx(expected(old, rows))
+
+
+def test_a_pickle_names_no_class_but_the_estimators_own():
+    model = ts.SirusClassifier(n_trees=200).fit(load_data("mixed_classes"), "label")
+    pickled = pickle.dumps(model, protocol=0)
+    assert re.findall(rb"ctabsight\S*\n(\w+)", pickled) == [b"SirusClassifier"]
+    assert pickle.loads(pickled).rules_ == model.rules_
 
 
 def test_a_file_from_rust_loads():

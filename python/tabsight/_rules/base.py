@@ -147,6 +147,7 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         groups: Any = None,
         n_bands: int | None = None,
         time: Any = None,
+        wild_values: Literal["auto", "keep"] = "auto",
     ) -> Validation:
         """Measure the whole model on rows that it has not seen.
 
@@ -156,17 +157,19 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         y : vector, str, Rate or Survival
             The target, as at `fit`. Rows where it is missing are left out.
         sample_weight, groups : vector or str, optional
-            The intervals allow for both.
+            The intervals allow for both, and for exact copies of rows.
         n_bands : int, optional
             The most score bands: by default 10, or 4 for survival, and fewer on few rows.
         time : number or timedelta, optional
             For survival, the time by which risks are compared; by default the median follow-up.
+        wild_values : {"auto", "keep"}
+            Whether rows whose target is a code such as 99999 are left out.
 
         Returns
         -------
         Validation
         """
-        dataset = self._read_outcomes(X, y, sample_weight, groups)
+        dataset = self._read_outcomes(X, y, sample_weight, groups, wild_values)
         n_bands = _options.optional_integer("n_bands", n_bands)
         found = self._model.validate(
             dataset, n_bands, read_time(self._model, time), self._runtime()
@@ -335,9 +338,13 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         needed = self._needed()
         return self._inputs.read(source, self._inputs.find(self, source, needed))
 
-    def _read_outcomes(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Dataset:
+    def _read_outcomes(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, wild_values: Any = None
+    ) -> Dataset:
         needed = self._needed()
-        return self._inputs.read_outcomes(self, self._model, needed, X, y, sample_weight, groups)
+        return self._inputs.read_outcomes(
+            self, self._model, needed, X, y, sample_weight, groups, wild_values
+        )
 
     def _apply(self, X: Any, compute: lazy.Compute, names: str | list[Any] = "prediction") -> Any:
         """Run `compute` on the columns of the rules: at once, or lazily if `X` is lazy."""

@@ -227,7 +227,7 @@ def analyse_sirus_cv(
     if model.classes:
         best = SirusClassifier(**params | {"p0": p0_pred})
     else:
-        del params["aggregation"], params["class_weight"]
+        del params["aggregation"], params["positive"], params["class_weight"]
         best = SirusRegressor(**params | {"p0": p0_stab})
     notes = best._adopt_fitted(model, dataset, y).notes_ + found["notes"]
     return SirusCV(found["points"], p0_pred, p0_stab, best, notes, dataset.features.backend)

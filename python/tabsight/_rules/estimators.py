@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from tabsight import _core
 from tabsight._rules.base import RuleEstimator
 from tabsight._rules.options import crate_options
 from tabsight._rules.predictors import Classifier, Regressor
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import SAMPLE_ROWS, Dataset
+from tabsight._table import SAMPLE_ROWS, Dataset, read_vector
 
 
 class Sirus(RuleEstimator):
@@ -72,7 +72,7 @@ class SirusRegressor(Regressor, Sirus):
     Da Veiga and Scornet, 2021). A ridge fit gives each a non-negative weight.
 
     The parameters and attributes are those of `SirusClassifier`, less ``aggregation``,
-    ``class_weight``, ``classes_`` and ``positive_``.
+    ``positive``, ``class_weight``, ``classes_`` and ``positive_``.
 
     Examples
     --------
@@ -96,6 +96,8 @@ class SirusClassifier(Classifier, Sirus):
         "weighted" fits a logistic or softmax model with a non-negative weight per rule, and gives
         probabilities. "average" is the paper's plain mean of the rules' outputs, which ranks rows
         well but stays close to the overall class shares.
+    positive : class, optional
+        Of two classes, the one that rules, reasons and exports are about; by default the second.
     class_weight : mapping, "balanced" or None
         Weights by class, which multiply the rows' own.
     n_rules : int or "auto"
@@ -144,7 +146,7 @@ class SirusClassifier(Classifier, Sirus):
     ----------
     classes_ : ndarray of shape (n_classes,)
     positive_ : class or None
-        With two classes, the one that the rules and the exports are about: the second.
+        With two classes, the one that the rules and the exports are about.
     rules_ : Rules
         The rules. Print it to see the whole model.
     intercept_ : float or ndarray of shape (n_classes,)
@@ -191,6 +193,7 @@ class SirusClassifier(Classifier, Sirus):
         sample_fraction: float | None = None,
         cuts: Mapping[Any, Any] | None = None,
         aggregation: Literal["weighted", "average"] = "weighted",
+        positive: Any = None,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
         wild_values: Literal["auto", "keep"] = "auto",
         categorical: Sequence[Hashable] = (),
@@ -223,4 +226,13 @@ class SirusClassifier(Classifier, Sirus):
             progress=progress,
         )
         self.aggregation = aggregation
+        self.positive = positive
         self.class_weight = class_weight
+
+    def _adopt_fitted(self, model: _core.RuleModel, dataset: Dataset, y: Any) -> Self:
+        if self.positive is not None:
+            for level in (
+                read_vector([self.positive], "positive", categorical=True).factors[0].levels
+            ):
+                model = model.with_positive(level)
+        return super()._adopt_fitted(model, dataset, y)

@@ -17,6 +17,9 @@ from tabsight._table.estimators import match_columns
 from tabsight._table.lazy import open_header
 from tabsight._table.levels import to_micros
 
+# Of a lazy table, this many rows are drawn to measure a model on.
+_SAMPLE_ROWS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -69,9 +72,19 @@ class Inputs:
         y: Any,
         sample_weight: Any,
         groups: Any,
+        wild_values: Any = None,
     ) -> Dataset:
-        """Read new rows with their target. Its features are the columns `names`."""
+        """Read new rows with their target. Its features are the columns `names`.
+
+        With `wild_values`, the rows are for intervals: any other features that `X` has come along,
+        since it takes whole rows to tell copies.
+        """
         header = open_header(X)
+        if wild_values is not None and groups is None:
+            others = [feature["name"] for feature in model.features]
+            if self.has_names and header.has_names:
+                others = [name for name in others if self.label(name) in header]
+            names = [*names, *others]
         found = self.find(owner, header, names)
         labels = {name: header.labels[position] for name, position in found.items()}
         declared = [labels[name] for name in self.declared if name in labels]
@@ -84,6 +97,8 @@ class Inputs:
             groups=groups,
             categorical=declared,
             exclude=[label for label in header.labels if label not in kept],
+            wild_values="keep" if wild_values is None else wild_values,
+            sample_rows=_SAMPLE_ROWS,
         )
         if dataset.task != model.task:
             wanted = {"rate": "a ts.Rate", "survival": "a ts.Survival"}.get(

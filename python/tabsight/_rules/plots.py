@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _CONDITION_LENGTH = 46
 _MOST_LINES = 5
 _LINE_HEIGHT = 0.15
+_LETTER_WIDTH = 6
 _HALF_BAR = 0.325
 _LEGEND_CLASSES = 20
 _LEGEND_LENGTH = 72
@@ -67,8 +68,12 @@ def plot_rules(
     _plotting.label_rows(ax, [""] * len(shown))
     ax.set_yticks(range(len(shown)), labels)
 
-    # The rows are the last column but one, and a single effect comes before them.
+    # The rows are the last column but one. Before them come a single effect, and its class.
     margins = [(-2, 42)] if len(classes) > 2 else [(1, 48), (-2, 96)]
+    if layout["header"][1] == "class":
+        longest = max(len(label(cells[1])) for cells in [layout["header"], *layout["rows"]])
+        offset = 8 + _LETTER_WIDTH * longest
+        margins = [(1, offset), (2, offset + 48), (-2, offset + 96)]
     for column, offset in margins:
         text = layout["header"][column]
         ax.annotate(
@@ -77,7 +82,12 @@ def plot_rules(
         for row, cells in enumerate(layout["rows"][: len(shown)]):
             place = ("axes fraction", "data")
             ax.annotate(
-                cells[column], (1, row), (offset, 0), **_MARGIN_TEXT, xycoords=place, va="center"
+                label(cells[column]),
+                (1, row),
+                (offset, 0),
+                **_MARGIN_TEXT,
+                xycoords=place,
+                va="center",
             )
     return ax
 

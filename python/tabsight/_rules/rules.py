@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import html
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -15,7 +16,7 @@ from tabsight._note import Note
 from tabsight._result import Columns, Display, Result, html_block, note_lines
 from tabsight._rules import plots
 from tabsight._rules.inputs import Inputs
-from tabsight._runtime import Progress, Runtime
+from tabsight._runtime import Progress, Runtime, TableWarning
 from tabsight._table import make_frame, restore_values
 
 if TYPE_CHECKING:
@@ -198,6 +199,7 @@ class Rules(Result, Sequence[Rule]):
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        wild_values: Literal["auto", "keep"] = "auto",
         n_jobs: int | None = None,
         progress: Progress = "auto",
     ) -> Any:
@@ -211,7 +213,9 @@ class Rules(Result, Sequence[Rule]):
         y : vector, str, Rate or Survival
             The target, as at ``fit``. Rows where it is missing are left out.
         sample_weight, groups : vector or str, optional
-            The intervals allow for both.
+            The intervals allow for both, and for exact copies of rows.
+        wild_values : {"auto", "keep"}
+            Whether rows whose target is a code such as 99999 are left out.
 
         Returns
         -------
@@ -223,7 +227,11 @@ class Rules(Result, Sequence[Rule]):
             is NaN.
         """
         model, names = self._model, feature_names(self)
-        dataset = self._inputs.read_outcomes(self, model, names, X, y, sample_weight, groups)
+        dataset = self._inputs.read_outcomes(
+            self, model, names, X, y, sample_weight, groups, wild_values
+        )
+        for note in dataset.notes:
+            warnings.warn(str(note), TableWarning, stacklevel=2)
         rows: list[Any] = model.evaluate(dataset, Runtime(n_jobs, progress))
         columns: dict[str, Any] = {"rule": np.array([self[row["rule"]].text for row in rows], str)}
         if len(classes := model.classes) > 2:

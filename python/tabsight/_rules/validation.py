@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import html
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tabsight import _core
+from tabsight import _core, _options
 from tabsight._note import Note
 from tabsight._result import Columns, Display, Result, counted, html_block, note_lines
 from tabsight._table import Backend, make_frame
@@ -24,6 +25,7 @@ _METRICS = {
     "concordance": "Concordance",
 }
 _CUTOFF_COLUMNS = ("flagged", "sensitivity", "specificity", "precision", "rate_unflagged")
+_PRINTED_CUTOFFS = 10
 _DAY = 86_400
 
 
@@ -91,9 +93,16 @@ class Validation(Result):
         return self.bands
 
     def to_string(self, digits: int = 3, max_rows: int | None = 30) -> str:
-        """Return the printed form, with `digits` decimals and at most `max_rows` bands."""
-        table = Display(self._summary(), digits, max_rows).text()
-        return "\n".join([self._heading(), self._calibration(), table, *note_lines(self.notes)])
+        """Return the printed form, with at most `max_rows` bands.
+
+        Shares get `digits` decimals, and larger numbers fewer. Up to ten cut-offs are shown.
+        """
+        digits = self._decimals(_options.integer("digits", digits, minimum=0))
+        lines = [self._heading(), self._calibration(digits)]
+        lines.append(Display(self._summary(), digits, max_rows).text())
+        if self._found["cutoffs"]:
+            lines += ["", self._cutoff_heading(), Display(self._some_cutoffs(), digits).text()]
+        return "\n".join([*lines, *note_lines(self.notes)])
 
     def plot(self) -> Figure:
         """Draw the calibration; beside it the ROC curve, or Kaplan–Meier curves by band."""
@@ -110,7 +119,8 @@ class Validation(Result):
     def _subject(self) -> str:
         model = self._model
         if model.positive is not None:
-            return f"risk that {model.target} is {model.classes[model.positive]}"
+            word = "chance" if model.mean[0] > 0.5 else "risk"
+            return f"{word} that {model.target} is {model.classes[model.positive]}"
         if self.time is not None and model.clock is not None:
             name, is_duration = model.clock
             when = f"{self.time / _DAY:,g} days" if is_duration else f"{name} = {self.time:,g}"
@@ -122,11 +132,22 @@ class Validation(Result):
     def _scale(self) -> float:
         return self._model.rate_unit[0] if self._model.task == "rate" else 1.0
 
-    def _calibration(self) -> str:
+    def _decimals(self, digits: int) -> int:
+        largest = max(abs(band["predicted"]) for band in self._found["bands"]) * self._scale()
+        return max(digits - int(math.log10(max(largest, 1))), 0)
+
+    def _cutoff_heading(self) -> str:
+        return f"Flagging every row whose {self._subject()} is at least the threshold:"
+
+    def _some_cutoffs(self) -> Columns:
+        step = -(-len(self._found["cutoffs"]) // _PRINTED_CUTOFFS)
+        return {name: values[::step] for name, values in self._cutoff_columns().items()}
+
+    def _calibration(self, digits: int) -> str:
         observed, subject = self._found["overall"]["observed"], self._subject()
         values = np.array([self.predicted, observed["value"], observed["low"], observed["high"]])
         predicted, value, low, high = (
-            cell for (cell,) in Display({"": values * self._scale()}).rows
+            cell for (cell,) in Display({"": values * self._scale()}, digits).rows
         )
         seen = f"{value} observed ({low} to {high})" if value else "no row followed so long"
         return f"{subject[0].upper()}{subject[1:]}: {predicted} predicted, {seen}"
@@ -173,7 +194,10 @@ class Validation(Result):
         }
 
     def _repr_html_(self) -> str:
-        body = f"<p>{html.escape(self._calibration())}</p>{Display(self._summary()).html()}"
+        digits = self._decimals(3)
+        body = f"<p>{html.escape(self._calibration(digits))}</p>"
+        body += Display(self._summary(), digits).html()
         if self._found["cutoffs"]:
-            body += f"<p>Cut-offs</p>{Display(self._cutoff_columns()).html()}"
+            body += f"<p>{html.escape(self._cutoff_heading())}</p>"
+            body += Display(self._some_cutoffs(), digits).html()
         return html_block(self._heading(), body, self.notes)

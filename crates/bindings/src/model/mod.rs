@@ -151,6 +151,10 @@ impl RuleModel {
         notes_out(&self.0.notes)
     }
 
+    fn with_positive(&self, positive: PyLevel) -> PyResult<Self> {
+        self.0.clone().with_positive(&positive.0).map(Self).or_raise()
+    }
+
     fn feature_importances(&self) -> Vec<f64> {
         self.0.feature_importances()
     }

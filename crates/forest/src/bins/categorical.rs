@@ -1,6 +1,7 @@
 //! The order of a categorical column's levels.
 
 use faer::{Mat, Side};
+use tabsight_base::screen::LongTail;
 use tabsight_base::{Categories, Level, MISSING, chance};
 use tabsight_rules::outcome::{Outcome, take};
 
@@ -12,8 +13,20 @@ const TRUSTED_ROWS_PER_LEVEL: usize = 100;
 
 impl Binner<'_> {
     /// Bins in the order of their mean outcome, and each row's bin.
-    pub(super) fn sort_levels(&self, categories: &Categories) -> (Bins, Vec<u8>) {
-        let pools = self.pools(categories);
+    pub(super) fn sort_levels(
+        &self,
+        categories: &Categories,
+        tail: Option<LongTail>,
+    ) -> (Bins, Vec<u8>) {
+        let mut pools = self.pools(categories);
+        // However much a long tail differs from the common levels, its own order is noise.
+        if let Some(tail) = tail.filter(|_| categories.levels().len() > self.options.discrete_limit)
+        {
+            let is_rare = |level: &usize| !tail.is_common(&categories.levels()[*level]);
+            let rare =
+                pools.extract_if(.., |pool| pool.iter().all(is_rare)).flatten().collect::<Vec<_>>();
+            pools.extend((!rare.is_empty()).then_some(rare));
+        }
         let scores = LevelScores::new(categories, &pools, self.outcome).scores;
         let mut order: Vec<usize> = (0..pools.len()).collect();
         order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));

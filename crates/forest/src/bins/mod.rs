@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use tabsight_base::chance::{self, Association, Design};
 use tabsight_base::cuts::whole_weights;
+use tabsight_base::screen::LongTail;
 use tabsight_base::{Column, DenseValues, Error, Groups, Kind, Level, Result};
 use tabsight_rules::outcome::{Labels, Outcome};
 
-use crate::Options;
+use crate::{Feature, Options};
 
 /// The chance that a column of noise passes one of the tests here. It is small, since each column
 /// is tested on its own and every tree would believe a false result.
@@ -41,6 +42,8 @@ pub(crate) struct Binned {
     /// Each row's bin; a missing value has the bin `n_present()`.
     pub codes: Vec<u8>,
     pub has_missing: bool,
+    /// The typical value that blanks were binned as, if they are too few to choose their own side.
+    pub blank: Option<Level>,
     pub bins: Bins,
 }
 
@@ -97,6 +100,20 @@ impl Origin {
     }
 }
 
+/// Moves blanks to the bin of the typical value, and returns it, unless they are many.
+fn bin_rare_blanks(column: &Column<'_>, design: Design<'_>, codes: &mut [u8]) -> Option<Level> {
+    let typical = Feature::typical_blank(column, design.weights)?;
+    // Of a categorical column, these are the positions of the levels.
+    let values = column.to_vec();
+    let wanted = match column.categories() {
+        Some(categories) => categories.levels().binary_search(&typical).ok()? as f64,
+        None => typical.as_number()?,
+    };
+    let bin = codes[values.iter().position(|&value| value == wanted)?];
+    codes.iter_mut().zip(values).filter(|it| it.1.is_nan()).for_each(|it| *it.0 = bin);
+    Some(typical)
+}
+
 impl Cut {
     fn new(cut: tabsight_rules::cuts::Cut, origin: Origin) -> Self {
         Self { threshold: cut.threshold, unrounded: cut.unrounded, origin }
@@ -128,7 +145,7 @@ impl<'a> Binner<'a> {
     ) -> Result<Binned> {
         let (name, kind) = (column.name(), column.kind());
         let given = self.options.cuts.iter().find(|(known, _)| known == name);
-        let (bins, codes, n_missing) = match values {
+        let (bins, mut codes, n_missing) = match values {
             DenseValues::Numeric(values, range) => {
                 let (cuts, codes) = self.cut(values, kind, given.map(|(_, cuts)| &cuts[..]));
                 (Bins::Numeric(cuts), codes, range.n_missing)
@@ -137,12 +154,15 @@ impl<'a> Binner<'a> {
                 return Err(Error::column(name, "is categorical, so it cannot be given `cuts`"));
             }
             DenseValues::Categorical(categories) => {
-                let (bins, codes) =
-                    self.cut_order(categories).unwrap_or_else(|| self.sort_levels(categories));
+                let (bins, codes) = self
+                    .cut_order(categories)
+                    .unwrap_or_else(|| self.sort_levels(categories, LongTail::of(column)));
                 (bins, codes, categories.n_missing())
             }
         };
-        Ok(Binned { index, name: name.to_owned(), kind, codes, has_missing: n_missing > 0, bins })
+        let blank = (n_missing > 0).then(|| bin_rare_blanks(column, self.design, &mut codes));
+        let (has_missing, blank) = (matches!(blank, Some(None)), blank.flatten());
+        Ok(Binned { index, name: name.to_owned(), kind, codes, has_missing, blank, bins })
     }
 
     /// What `row` adds to `output`.

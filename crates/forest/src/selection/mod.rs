@@ -104,8 +104,8 @@ pub(crate) fn select(
             conditions.extend(region.describe(column).0.into_iter().map(|test| Condition {
                 feature: column.name.clone(),
                 kind: column.kind,
+                missing: column.blank.as_ref().map_or(region.missing, |it| test.passes(it)),
                 test,
-                missing: region.missing,
             }));
         }
         let n_alike = rules.iter().filter(|earlier| earlier.identity.0 == bounds).count();

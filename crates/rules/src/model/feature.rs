@@ -11,6 +11,9 @@ use crate::{Condition, Test};
 /// A column has a long tail if this many levels, and this share of its rows, occur once.
 const LONG_TAIL: (usize, f64) = (10, 0.02);
 
+/// Blanks are too few to learn from below this many rows and this share of them.
+const RARE_BLANKS: (usize, f64) = (20, 0.05);
+
 /// A column that a model was fitted on.
 ///
 /// The fields after `ranks` are filled in only if a rule uses the column.
@@ -27,8 +30,8 @@ pub struct Feature {
     pub ranks: Vec<Option<usize>>,
     /// The levels that the model knows, ascending.
     pub levels: Vec<Level>,
-    /// What a blank counts as: the median or the commonest level. None if the column had blanks at
-    /// fitting, so that the conditions say where they go.
+    /// What a blank counts as: the median or the commonest level. None if the fit learnt from the
+    /// column's own blanks, so that the conditions say where they go.
     pub blank: Option<Level>,
     /// What a level that is not in `levels` counts as: the commonest one. None if the column had a
     /// long tail of rare levels, which no condition lists, and which a new level joins.
@@ -76,6 +79,19 @@ impl Feature {
         }
     }
 
+    /// The median or the commonest level, if `column` has too few blanks to learn where they belong.
+    #[doc(hidden)]
+    pub fn typical_blank(column: &Column<'_>, weights: Option<&[f64]>) -> Option<Level> {
+        let (most, share) = RARE_BLANKS;
+        let are_rare = |count: usize| count < most && (count as f64) < share * column.len() as f64;
+        if let Some(categories) = column.categories() {
+            return commonest(categories, weights).filter(|_| are_rare(categories.n_missing()));
+        }
+        let values = column.to_vec();
+        let n_blanks = values.iter().filter(|value| value.is_nan()).count();
+        are_rare(n_blanks).then(|| Level::Float(median(values, weights)))
+    }
+
     /// Learns from the training `column` how to treat new rows under these `conditions` on it.
     pub(super) fn learn(
         &mut self,
@@ -84,15 +100,18 @@ impl Feature {
         conditions: &mut [&mut Condition],
     ) {
         (self.is_flag, self.is_dated_text) = (is_flag(column), column.is_dated_text());
-        match column.categories() {
-            Some(categories) => self.learn_levels(categories, weights, conditions),
-            None => {
-                let values = column.to_vec();
-                let has_blanks = values.iter().fold(false, |any, value| any | value.is_nan());
-                self.blank = (!has_blanks && !values.is_empty()).then(|| {
-                    Level::Float(shortened(median(values, weights), self.kind, conditions))
-                });
-            }
+        let has_blanks = || match column.categories() {
+            Some(categories) => categories.n_missing() > 0,
+            None => column.to_vec().iter().any(|value| value.is_nan()),
+        };
+        // The training rows must keep the sides that the fit gave them.
+        self.blank = Self::typical_blank(column, weights).filter(|typical| {
+            conditions.iter().all(|it| it.missing == it.test.passes(typical)) || !has_blanks()
+        });
+        match (column.categories(), &mut self.blank) {
+            (Some(categories), _) => self.learn_levels(categories, weights, conditions),
+            (None, Some(Level::Float(value))) => *value = shortened(*value, self.kind, conditions),
+            (None, _) => {}
         }
     }
 
@@ -102,18 +121,8 @@ impl Feature {
         weights: Option<&[f64]>,
         conditions: &mut [&mut Condition],
     ) {
-        let seen = categories.levels();
-        let mut totals: Vec<f64> = categories.counts().iter().map(|&count| count as f64).collect();
-        if let Some(weights) = weights {
-            totals.fill(0.0);
-            let rows = categories.codes().iter().zip(weights).filter(|(code, _)| **code != MISSING);
-            rows.for_each(|(&code, weight)| totals[code as usize] += weight);
-        }
-        let commonest = (0..seen.len()).rev().max_by(|&a, &b| totals[a].total_cmp(&totals[b]));
-        let commonest = commonest.map(|level| seen[level].clone());
-        self.blank = commonest.clone().filter(|_| categories.n_missing() == 0);
-
-        let mut levels = seen.to_vec();
+        let commonest = commonest(categories, weights);
+        let mut levels = categories.levels().to_vec();
         let is_listed = |it: &&mut Condition| matches!(it.test, Test::In(_) | Test::NotIn(_));
         let is_ordered = conditions.iter().any(|it| !is_listed(it) && !it.test.levels().is_empty());
         levels.extend(conditions.iter().flat_map(|it| it.test.levels()).cloned());
@@ -225,12 +234,28 @@ fn rare_level<'c>(categories: &'c Categories, conditions: &[&mut Condition]) -> 
     alike.into_values().max_by_key(Vec::len).map(|levels| levels[0])
 }
 
-/// The smallest value with at least half of the weight at or below it.
-fn median(values: Vec<f64>, weights: Option<&[f64]>) -> f64 {
-    let Some(weights) = weights else { return crate::outcome::median(values) };
+/// The level with the most weight; the first on ties.
+fn commonest(categories: &Categories, weights: Option<&[f64]>) -> Option<Level> {
+    let mut totals: Vec<f64> = categories.counts().iter().map(|&count| count as f64).collect();
+    if let Some(weights) = weights {
+        totals.fill(0.0);
+        let rows = categories.codes().iter().zip(weights).filter(|(code, _)| **code != MISSING);
+        rows.for_each(|(&code, weight)| totals[code as usize] += weight);
+    }
+    let level = (0..totals.len()).rev().max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
+    Some(categories.levels()[level].clone())
+}
+
+/// The smallest value with at least half of the weight at or below it. Blanks do not count.
+fn median(mut values: Vec<f64>, weights: Option<&[f64]>) -> f64 {
+    let Some(weights) = weights else {
+        values.retain(|value| !value.is_nan());
+        return crate::outcome::median(values);
+    };
     let largest = weights.iter().copied().fold(0.0, f64::max);
     let mut rows: Vec<(f64, f64)> =
         values.into_iter().zip(weights.iter().map(|weight| weight / largest)).collect();
+    rows.retain(|row| !row.0.is_nan());
     let total = |rows: &[(f64, f64)]| rows.iter().map(|row| row.1).sum::<f64>();
     let (mut needed, mut rest) = (total(&rows) / 2.0, &mut rows[..]);
     while rest.len() > 1 {

@@ -2,7 +2,6 @@
 
 mod evaluate;
 mod feature;
-mod figures;
 mod observed;
 mod predict;
 mod predicted;
@@ -166,6 +165,46 @@ impl Model {
             Predicted::Classes { classes, positive } if classes.len() == 2 => Some(*positive),
             _ => None,
         }
+    }
+
+    /// The same model, with its scores, effects and exports about the class `positive`.
+    ///
+    /// # Errors
+    ///
+    /// If that is not one of two classes.
+    pub fn with_positive(mut self, positive: &Level) -> Result<Self> {
+        let found = self.classes().iter().position(|class| class.tidy() == positive.tidy());
+        let (Some(now), Some(wanted)) = (self.positive(), found) else {
+            let names: Vec<String> = self.classes().iter().map(Level::to_string).collect();
+            let expected = match names.len() {
+                2 => format!("one of the classes {}", tabsight_base::text::list(&names)),
+                _ => "none, since the target is not one of two classes".to_owned(),
+            };
+            return Err(Error::option("positive", format!("{:?}", positive.to_string()), expected));
+        };
+        if now == wanted {
+            return Ok(self);
+        }
+        self.predicted = Predicted::Classes { classes: self.classes().to_vec(), positive: wanted };
+        (self.mean[0], self.intercept[0]) = (1.0 - self.mean[0], -self.intercept[0]);
+        for rule in &mut self.rules {
+            (rule.then[0], rule.otherwise[0]) = (1.0 - rule.then[0], 1.0 - rule.otherwise[0]);
+            rule.points = rule.points.map(|points| -points);
+            rule.effect = match self.sirus {
+                Some(_) => rule.weighted_difference(),
+                None => vec![-rule.effect[0] + 0.0],
+            };
+        }
+        if let Some(sirus) = &mut self.sirus {
+            let total: f64 = self.rules.iter().map(|rule| rule.weight).sum();
+            sirus.intercept[0] = match sirus.aggregation {
+                Aggregation::Weighted => -sirus.intercept[0] - total,
+                _ if self.rules.is_empty() => self.mean[0],
+                _ => 0.0,
+            };
+            self.intercept = sirus.baseline(&self.rules);
+        }
+        Ok(self)
     }
 
     /// What SIRUS adds, if it fitted this model.

@@ -2,11 +2,11 @@
 
 use tabsight_base::chance::Design;
 use tabsight_base::{
-    Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, Result, Table, Target,
+    Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result,
+    Table, Target, Task, stray_classes, text,
 };
 
 use super::{Model, Predicted};
-use crate::outcome::take;
 
 /// The rows of an [`Input`] that have an outcome and a positive weight.
 pub(super) struct Observed<'a> {
@@ -35,61 +35,102 @@ impl Observed<'_> {
 }
 
 impl Model {
-    /// Reads the targets of `input` as the model's own. Classes and quantities may be constant.
+    /// Reads the targets of `input` as the model's own, under the policy of [`Input::read`]. Here
+    /// classes and quantities may be constant.
     pub(super) fn observe<'a>(&self, input: Input<'a>, monitor: &Monitor) -> Result<Observed<'a>> {
         if self.scores_are_log_rates() {
             return self.observe_events(input, monitor);
         }
-        let Input { features, targets, weights, groups, .. } = input;
-        if targets.n_columns() != 1 {
-            let found = targets.n_columns();
+        let [column] = input.targets.columns() else {
+            let found = input.targets.n_columns();
             return Err(Error::data(format!("expected one target column, found {found}")));
-        }
-        targets.map_columns(monitor, |_| Ok(()))?;
-        let (rows, left_out) = Dataset::usable_rows(features.n_rows(), &targets, weights)?;
-        weights.map_or(Ok(()), |weights| Dataset::check_weights(weights, features.n_rows()))?;
-        if groups.as_ref().is_some_and(|groups| groups.codes().len() != features.n_rows()) {
-            return Err(Error::data("the lengths differ: groups needs a value for each row"));
-        }
-        let notes = Dataset::left_out_notes([targets.name(0)].into_iter(), &left_out);
-        let (features, targets, weights, groups) = match rows {
-            None => (features, targets, weights.map(<[f64]>::to_vec), groups),
-            Some(rows) => (
-                features.take_rows(&rows),
-                targets.take_rows(&rows),
-                weights.map(|all| take(all, &rows)),
-                groups.map(|all| all.take(&rows)),
-            ),
         };
-        let outcomes = self.read_outcomes(&targets.columns()[0])?;
+        input.targets.map_columns(monitor, |_| Ok(()))?;
+        let n_rows = input.features.n_rows();
+        let (rows, left_out) = Dataset::usable_rows(n_rows, &input.targets, input.weights)?;
+        let mut rows = rows.unwrap_or_else(|| (0..n_rows).collect());
+        let mut notes = Dataset::left_out_notes([column.name()].into_iter(), &left_out);
+        let numbers = self.read_outcomes(column, &rows, &mut notes)?;
+        rows.retain(|&row| !numbers[row].is_nan());
+        let varies = rows.iter().any(|&row| numbers[row] != numbers[rows[0]]);
+        let targets = Table::new(vec![Column::numeric(column.name(), numbers)])?;
+
+        let mut input = input;
+        let mut dataset = match self.classes().is_empty() && varies {
+            true => {
+                (input.targets, notes) = (targets, Vec::new());
+                input.task(Task::Regression).read(monitor)?
+            }
+            false => {
+                input.targets = input.targets.select(&[]);
+                let mut dataset = input.task(Task::Auto).read(monitor)?;
+                let is_kept = |at: &usize| rows.binary_search(&dataset.input_row(*at)).is_ok();
+                let kept: Vec<usize> = (0..dataset.features.n_rows()).filter(is_kept).collect();
+                if kept.len() < dataset.features.n_rows() {
+                    dataset.keep_rows(&kept);
+                }
+                (dataset.targets, dataset.notes) = (targets.take_rows(&rows), Vec::new());
+                dataset.group_copies(monitor)?;
+                dataset
+            }
+        };
+        notes.append(&mut dataset.notes);
+        let numbers = dataset.targets.columns()[0].to_vec();
+        let outcomes = match self.classes().is_empty() {
+            true => Outcomes::Values(numbers),
+            false => Outcomes::Classes(numbers.into_iter().map(|class| class as u32).collect()),
+        };
+        let Dataset { features, weights, groups, .. } = dataset;
         Ok(Observed { features, outcomes, notes, weights, groups })
     }
 
-    fn read_outcomes(&self, column: &Column<'_>) -> Result<Outcomes> {
+    /// Each row's quantity, or its position in the classes. It is NaN for a blank, and for a label
+    /// that the model lacks if that is on a stray one or two of the usable `rows`.
+    fn read_outcomes(
+        &self,
+        column: &Column<'_>,
+        rows: &[usize],
+        notes: &mut Vec<Note>,
+    ) -> Result<Vec<f64>> {
         let classes: Vec<Level> = self.classes().iter().map(Level::tidy).collect();
         let given = match column.labels() {
             Some(labels) => labels,
-            None if classes.is_empty() => return Ok(Outcomes::Values(column.to_vec())),
+            None if classes.is_empty() => return Ok(column.to_vec()),
             None => Categories::from_values(
-                column.to_vec().into_iter().map(|it| Some(Level::Float(it))),
+                column.to_vec().into_iter().map(|it| (!it.is_nan()).then_some(Level::Float(it))),
             ),
         };
-        let read = |level: &Level| {
+        let mut counts = vec![0; given.levels().len()];
+        rows.iter().for_each(|&row| counts[given.codes()[row] as usize] += 1);
+        let (mut numbers, mut stray, mut n_stray) = (Vec::new(), Vec::new(), 0);
+        for ((level, count), is_stray) in
+            given.levels().iter().zip(&counts).zip(stray_classes(&counts))
+        {
             let exact = self.classes().iter().position(|class| class == level);
             let class = exact.or_else(|| classes.iter().position(|class| *class == level.tidy()));
             let (found, expected) = match classes.is_empty() {
                 true => (level.as_number(), "a number"),
                 false => (class.map(|class| class as f64), "a class of the model"),
             };
-            let problem = || format!("holds {:?}, which is not {expected}", level.to_string());
-            found.ok_or_else(|| Error::column(column.name(), problem()))
-        };
-        let numbers: Vec<f64> = given.levels().iter().map(read).collect::<Result<_>>()?;
-        let values = given.codes().iter().map(|&code| numbers[code as usize]);
-        Ok(match classes.is_empty() {
-            true => Outcomes::Values(values.collect()),
-            false => Outcomes::Classes(values.map(|class| class as u32).collect()),
-        })
+            if found.is_none() && *count > 0 {
+                if !is_stray || classes.is_empty() {
+                    let problem = format!("holds {:?}, which is not {expected}", level.to_string());
+                    return Err(Error::column(column.name(), problem));
+                }
+                stray.push(level.to_string());
+                n_stray += count;
+            }
+            numbers.push(found.unwrap_or(f64::NAN));
+        }
+        if n_stray > 0 {
+            let (name, rows, labels) =
+                (column.name(), text::count(n_stray, "row"), text::list(&stray));
+            let text =
+                format!("Left out {rows} where {name:?} is {labels}, which the model lacks.");
+            notes.push(Note::new(NoteKind::RareClass, text).about(&[name]));
+        }
+        let number = |&code: &u32| numbers.get(code as usize).copied().unwrap_or(f64::NAN);
+        Ok(given.codes().iter().map(number).collect())
     }
 
     fn observe_events<'a>(&self, input: Input<'a>, monitor: &Monitor) -> Result<Observed<'a>> {

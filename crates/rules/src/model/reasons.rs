@@ -35,7 +35,7 @@ impl Model {
     ///
     /// The typical row is on the larger side of every rule. Since rules name the smaller group, a
     /// reason is nearly always a printed rule that the row meets, with its printed effect. With
-    /// more than two classes it is about the predicted class's score, against the mean of all.
+    /// more than two classes it is about the predicted class's score, against the median of all.
     ///
     /// # Errors
     ///

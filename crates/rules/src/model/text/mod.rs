@@ -1,5 +1,8 @@
 //! A model as text.
 
+mod figures;
+mod wording;
+
 use std::fmt;
 
 use serde::Serialize;
@@ -7,14 +10,13 @@ use tabsight_base::time::DAY;
 use tabsight_base::{Kind, Level, text};
 use unicode_width::UnicodeWidthStr;
 
-use super::figures::{Rounding, percent, significant};
-use super::{Feature, Model, Predicted, Rule};
+use super::{Feature, Model, Rule, Spelling};
 use crate::condition::format::{of_kind, unambiguous};
 use crate::{Condition, wrap};
+use figures::significant;
+use wording::Wording;
 
 const DEFAULT_DIGITS: usize = 3;
-/// With more classes, a column for each would not fit a line.
-const MOST_PRINTED_CLASSES: usize = 4;
 const RULE_WIDTH: usize = 60;
 const LINE_WIDTH: usize = 100;
 
@@ -45,16 +47,6 @@ pub struct Layout {
     pub totals: Vec<[String; 2]>,
 }
 
-/// How a model's outcomes and effects are worded.
-struct Wording<'m> {
-    model: &'m Model,
-    digits: usize,
-    /// For effects that add, and the outcomes of a quantity.
-    rounding: Rounding,
-    /// Rates are multiplied by this, and are then "per" what the text says.
-    per: (f64, String),
-}
-
 impl Model {
     /// The rules as they are printed. They differ from [`rules`](Self::rules) only for SIRUS.
     pub fn printed(&self) -> PrintedRules {
@@ -82,6 +74,7 @@ impl Model {
         let mut footer = Vec::new();
         if !rules.is_empty() {
             footer.extend(wording.recipe(&intercept));
+            footer.extend(wording.survival());
             footer.extend(self.sentences_on_new_rows(&rules));
         }
         Layout {
@@ -118,6 +111,7 @@ impl Model {
             }
         }
         let (mut typical, mut with_blanks, mut has_levels) = (Vec::new(), Vec::new(), false);
+        let mut long_tailed = Vec::new();
         for feature in used {
             let name = unambiguous(&feature.name, &[',']);
             let unseen = feature.unseen.as_ref().filter(|_| !feature.is_flag);
@@ -132,6 +126,13 @@ impl Model {
                 let only = if feature.blank.is_none() { " (if unseen)" } else { "" };
                 typical.push(format!("{name} = {value}{only}"));
             }
+            // A model of format 1 has no typical values at all.
+            if feature.kind == Kind::Categorical
+                && feature.unseen.is_none()
+                && feature.spelling != Spelling::Verbatim
+            {
+                long_tailed.push(name.clone());
+            }
             if feature.blank.is_none() {
                 with_blanks.push(name);
             }
@@ -141,172 +142,23 @@ impl Model {
         if !typical.is_empty() {
             sentences.push(format!("{subject} counts as typical: {}.", typical.join(", ")));
         }
-        if let Some((last, others)) = with_blanks.split_last() {
-            let or = if others.is_empty() { "" } else { " or " };
+        if let Some(names) = any_of(&long_tailed) {
+            sentences.push(format!("An unseen level of {names} counts as the rare ones do."));
+        }
+        if let Some(names) = any_of(&with_blanks) {
             sentences.push(format!(
-                "A blank in {}{or}{last} meets only the conditions that say \"missing\".",
-                others.join(", ")
+                "A blank in {names} meets only the conditions that say \"missing\"."
             ));
         }
         sentences
     }
 }
 
-impl<'m> Wording<'m> {
-    fn new(model: &'m Model, rules: &[Rule], digits: usize) -> Self {
-        let is_share = !model.classes().is_empty();
-        let sizes = rules.iter().map(|rule| rule.effect.iter().fold(0.0, |a, b| b.abs().max(a)));
-        let largest = sizes.reduce(f64::max).unwrap_or(model.mean[0].abs());
-        let rounding = Rounding::new(if is_share { 100.0 * largest } else { largest }, digits);
-        Self { model, digits, rounding, per: model.rate_unit() }
-    }
-
-    fn class(&self, class: usize) -> String {
-        unambiguous(&self.model.classes()[class].to_string(), &[','])
-    }
-
-    fn is_abridged(&self) -> bool {
-        self.model.width() > MOST_PRINTED_CLASSES
-    }
-
-    fn multiplies(&self) -> bool {
-        self.model.scores_are_log_odds() || self.model.scores_are_log_rates()
-    }
-
-    /// A share, a rate or a mean; or each class's share.
-    fn outcome(&self, values: &[f64]) -> String {
-        let text = |&value: &f64| match self.model.predicted {
-            Predicted::Values => self.rounding.show(value),
-            Predicted::Classes { .. } => percent(value, self.digits - 1),
-            _ => significant(value * self.per.0, self.digits),
-        };
-        values.iter().map(text).collect::<Vec<_>>().join(", ")
-    }
-
-    fn heading(&self, intercept: &[f64], has_rules: bool) -> String {
-        let (model, mut baseline) = (self.model, intercept.to_vec());
-        let target = unambiguous(&model.target, &[]);
-        let subject = match (&model.predicted, model.positive()) {
-            (Predicted::Values, _) => format!("Mean of {target}"),
-            (_, Some(positive)) => format!("Risk that {target} is {}", self.class(positive)),
-            (Predicted::Classes { classes, .. }, _) if self.is_abridged() => {
-                return format!(
-                    "Shares of the {} classes of {target}; each rule shows the class that it \
-                     raises most and lowers most",
-                    classes.len()
-                );
-            }
-            (Predicted::Classes { classes, .. }, _) => {
-                let names: Vec<String> = (0..classes.len()).map(|it| self.class(it)).collect();
-                format!("Shares of {target} ({})", names.join(", "))
-            }
-            (Predicted::Rate { .. }, _) => format!("Rate of {target} {}", self.per.1),
-            (Predicted::Survival { .. }, _) => {
-                let overall = self.outcome(&model.mean);
-                return format!("Hazard of {target}: {overall} events {} overall", self.per.1);
-            }
-        };
-        model.to_predictions(&mut baseline);
-        let (overall, baseline) = (self.outcome(&model.mean), self.outcome(&baseline));
-        match has_rules {
-            true => format!("{subject}: {overall} overall, and {baseline} where no rule holds"),
-            false => format!("{subject}: {overall} overall"),
-        }
-    }
-
-    fn effect_titles(&self) -> Vec<String> {
-        let sign = if self.multiplies() { "×" } else { "+" };
-        let title = match self.model.predicted {
-            _ if self.is_abridged() => return vec!["raises".into(), "lowers".into()],
-            _ if self.model.width() > 1 => {
-                let classes = 0..self.model.width();
-                return classes.map(|class| format!("{} {sign}", self.class(class))).collect();
-            }
-            _ if self.model.unit.is_some() => "points",
-            _ if !self.multiplies() => "adds",
-            Predicted::Rate { .. } => "rate ×",
-            Predicted::Survival { .. } => "hazard ×",
-            _ => "odds ×",
-        };
-        vec![title.to_owned()]
-    }
-
-    fn effects(&self, rule: &Rule) -> Vec<String> {
-        let effect = |output: usize| match (rule.points, &self.model.predicted) {
-            (Some(points), _) => format!("{points:+}"),
-            _ if self.multiplies() => significant(rule.centred_effect(output).exp(), self.digits),
-            (_, Predicted::Values) => self.rounding.signed(rule.effect[output]),
-            _ => format!("{}%", self.rounding.signed(100.0 * rule.effect[output])),
-        };
-        if !self.is_abridged() {
-            return (0..rule.effect.len()).map(effect).collect();
-        }
-        let times = if self.multiplies() { "× " } else { "" };
-        extremes(rule).map(|at| format!("{} {times}{}", self.class(at), effect(at))).into()
-    }
-
-    fn outcome_title(&self) -> String {
-        let what = match (&self.model.predicted, self.model.positive()) {
-            (Predicted::Values, _) => "mean".to_owned(),
-            (_, Some(positive)) => self.class(positive),
-            _ if self.is_abridged() => "raised class".to_owned(),
-            (Predicted::Classes { .. }, _) => return "shares inside".to_owned(),
-            _ => "rate".to_owned(),
-        };
-        format!("{what} inside / outside")
-    }
-
-    fn sides(&self, rule: &Rule) -> String {
-        let at = match rule.then.len() {
-            2..=MOST_PRINTED_CLASSES => return self.outcome(&rule.then),
-            _ => extremes(rule)[0],
-        };
-        format!("{} / {}", self.outcome(&[rule.then[at]]), self.outcome(&[rule.otherwise[at]]))
-    }
-
-    /// How to do the sum by hand, where the heading and the titles do not say it.
-    fn recipe(&self, intercept: &[f64]) -> Option<String> {
-        let start = || significant(intercept[0].exp(), self.digits);
-        match self.model.predicted {
-            _ if self.model.unit.is_some() || !self.multiplies() => None,
-            Predicted::Classes { .. } if intercept.len() == 1 => Some(format!(
-                "Multiply odds of {} by each rule that holds; the risk is odds / (1 + odds).",
-                start()
-            )),
-            Predicted::Classes { .. } if !self.is_abridged() => Some(
-                "Multiply the shares where no rule holds by each rule that does, and rescale them \
-                 to 100%."
-                    .to_owned(),
-            ),
-            Predicted::Survival { .. } => {
-                Some(format!("Multiply a relative hazard of {} by each rule that holds.", start()))
-            }
-            _ => None,
-        }
-    }
-
-    fn totals(&self) -> Vec<[String; 2]> {
-        let Ok(table) = self.model.points_table() else { return Vec::new() };
-        let title = match self.model.predicted {
-            Predicted::Values => "mean",
-            Predicted::Classes { .. } => "risk",
-            Predicted::Rate { .. } => "rate",
-            Predicted::Survival { .. } => "hazard ×",
-        };
-        let pair = |(total, prediction): (i32, f64)| match self.model.predicted {
-            Predicted::Survival { .. } => [total.to_string(), significant(prediction, self.digits)],
-            _ => [total.to_string(), self.outcome(&[prediction])],
-        };
-        let titles = ["total".to_owned(), title.to_owned()];
-        [titles].into_iter().chain(table.into_iter().map(pair)).collect()
-    }
-}
-
-/// The outputs that the rule raises most and lowers most.
-fn extremes(rule: &Rule) -> [usize; 2] {
-    let by_effect = |a: &usize, b: &usize| rule.effect[*a].total_cmp(&rule.effect[*b]);
-    let outputs = || 0..rule.effect.len();
-    [outputs().max_by(by_effect), outputs().min_by(by_effect)].map(Option::unwrap_or_default)
+/// "a, b or c", unless there are no `names`.
+fn any_of(names: &[String]) -> Option<String> {
+    let (last, others) = names.split_last()?;
+    let or = if others.is_empty() { "" } else { " or " };
+    Some(format!("{}{or}{last}", others.join(", ")))
 }
 
 impl Layout {
