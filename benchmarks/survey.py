@@ -65,9 +65,11 @@ def with_rules(method: str) -> Call:
     )
 
 
-def on_centres(explain: Any, *arguments: Any, **options: Any) -> Call:
+def on_centres(explain: Any, *arguments: Any, sizes: Any = EVERY_SIZE, **options: Any) -> Call:
     bind = ts.ClusterPredictor.from_centers
-    return Call(lambda c: lambda: explain(bind(c.numbers[:8], c.X, **options), *arguments), NUMBERS)
+    return Call(
+        lambda c: lambda: explain(bind(c.numbers[:8], c.X, **options), *arguments), NUMBERS, sizes
+    )
 
 
 def kraskov(case: Case) -> Timed:
@@ -126,6 +128,10 @@ CALLS = {
     "idea, two features": on_centres(ts.idea, ["x0", "x1"]),
     "smart, stand-in": Call(stand_in, COLUMNS, NOT_HUGE),
     "smart, own predict": Call(own_predict, NUMBERS, NOT_WIDE),
+    "profile_clusters": weighted(ts.profile_clusters, "labels"),
+    "smart, related": on_centres(partial(ts.smart, features="related"), sizes=NOT_WIDE),
+    "explain a cluster's rows": on_centres(ts.ClusterPredictor.explain, range(100)),
+    "counterfactual": on_centres(ts.ClusterPredictor.counterfactual, 0),
     "describe_clusters": Call(lambda c: partial(ts.describe_clusters, c.X, c.labels)),
     "plot, ranking": plot(lambda c: ts.rank_features(c.X, c.labels)),
     "plot, hardness": plot(lambda c: ts.instance_hardness(c.X, c.labels)),

@@ -178,7 +178,14 @@ def sirus_cv(X, y, **options):
     return Outcome(floats(cv.to_frame(), "n_rules", "stability", "error"), cv.notes, cv)
 
 
-@entry("label", traits="notes result")
+@entry("label", traits="notes weights result")
+def profile_clusters(X, y, **options):
+    profile = ts.profile_clusters(X, y, noise=None, **options)
+    effects = np.sort(np.abs(floats(profile.to_frame(), "effect")))[::-1]
+    return Outcome(effects[:N_FEATURES], profile.notes, profile)
+
+
+@entry("label", traits="notes weights result")
 def describe_clusters(X, y, **options):
     rules = ts.describe_clusters(X, y, noise=None, **options)
     return Outcome(floats(rules.to_frame(), "precision", "recall"), rules.notes, rules)

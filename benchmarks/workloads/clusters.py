@@ -16,14 +16,27 @@ Call = Callable[[], object]
 
 
 def fitted(kind: str, n_rows: int = 100_000, n_columns: int = 20) -> tuple[Any, Any]:
-    """A k-means model or a full-covariance mixture, and the table to explain it on."""
+    """K-means, a full-covariance mixture or a pipeline, and the table to explain it on."""
     from sklearn.cluster import KMeans
     from sklearn.mixture import GaussianMixture
 
+    if kind == "pipeline":
+        return churn_pipeline(n_rows)
     X, _ = classification(n_rows, n_columns)
     model = {"kmeans": KMeans, "mixture": GaussianMixture}[kind](N_CLUSTERS, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         return model.fit(X[:10_000]), X
+
+
+def churn_pipeline(n_rows: int) -> tuple[Any, Any]:
+    """A scaler and one-hot encoder, PCA and k-means, and wa_churn drawn up to `n_rows`."""
+    from benchmarks.quality.studies.clusters import pipeline
+    from benchmarks.quality.tables import raw
+
+    X = raw("modeldata", "wa_churn").drop(columns="churn").dropna()
+    return pipeline(X, 4, n_components=10), X.sample(
+        n_rows, replace=True, random_state=0, ignore_index=True
+    )
 
 
 def smart(kind: str, *, own_predict: bool = False) -> Call:
@@ -84,7 +97,7 @@ def pipeline_on_text(*, bare: bool) -> Call:
     model = make_pipeline(encode, KMeans(N_CLUSTERS, random_state=0)).fit(X[:10_000])
     if bare:
         return lambda: sum(len(model.predict(X)) for _ in range(20 * N_REPEATS + 1))
-    return partial(ts.smart, model, X)
+    return partial(ts.smart, model.predict, X)
 
 
 def stand_in(*, peer: bool) -> Call:
@@ -124,6 +137,14 @@ WORKLOADS = [
         "SMART, full-covariance Gaussian mixture, 100,000 × 20",
         partial(smart, "mixture"),
         Peer("permutation_importance", partial(permutation_importance, "mixture")),
+        floor=30,
+        goal=100,
+    ),
+    Workload(
+        "clusters/smart-pipeline",
+        "SMART, scaler and one-hot, PCA and k-means on wa_churn, 100,000 × 19",
+        partial(smart, "pipeline"),
+        Peer("permutation_importance", partial(permutation_importance, "pipeline")),
         floor=30,
         goal=100,
     ),

@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING
 from tabsight import datasets
 from tabsight._clusters import (
     ClusterPredictor,
+    ClusterProfile,
     ClusterRules,
+    Counterfactual,
     Idea,
+    Separation,
     Smart,
     cluster_confusion,
     cluster_scores,
     describe_clusters,
     idea,
+    profile_clusters,
     smart,
 )
 from tabsight._complexity import (
@@ -53,7 +57,6 @@ else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
         "_ranking": ["Pairs", "rank_pairs", "Effects"],
-        "_clusters": ["ClusterProfile", "profile_clusters"],
         "_difficulty": ["Difficulty", "SuspectRows", "difficulty", "suspect_rows"],
         "_rules.additive": ["RuleClassifier", "RuleRegressor"],
         "_rules.validation": ["Validation"],
@@ -77,9 +80,11 @@ else:
 
 __all__ = [
     "ClusterPredictor",
+    "ClusterProfile",
     "ClusterRules",
     "Complexity",
     "Condition",
+    "Counterfactual",
     "Discretization",
     "Idea",
     "InstanceHardness",
@@ -91,6 +96,7 @@ __all__ = [
     "Report",
     "Rule",
     "Rules",
+    "Separation",
     "SirusCV",
     "SirusClassifier",
     "SirusRegressor",
@@ -113,6 +119,7 @@ __all__ = [
     "load_rules",
     "mutual_information",
     "mutual_information_matrix",
+    "profile_clusters",
     "rank_features",
     "report",
     "sirus_cv",

@@ -13,20 +13,29 @@ import tabsight as ts
 
 
 def best(result, cluster):
-    return result.to_frame().filter(cluster=cluster).row(0, named=True)
+    return pl.DataFrame(result.to_frame()).filter(cluster=cluster).row(0, named=True)
 
 
 def read_rule(X, rule):
     """The rows that a person would select by reading the rule."""
     selected = np.ones(len(X), bool)
+    rule = re.sub(
+        r"\(([^()]+) <= ([^()]+) (< [^()]+) or missing\)",
+        r"(\2 >= \1 or missing) and (\2 \3 or missing)",
+        rule,
+    )
+    rule = re.sub(r"^(\S+) <= (.+) (< \S+)( or missing)?$", r"\2 >= \1\4 and \2 \3\4", rule)
     for text in rule.split(" and "):
-        pattern = r"\(?(.+?) (<|>=|in|is missing|is not missing) ?(.*?)( or missing)?\)?"
-        name, op, value, or_missing = re.fullmatch(pattern, text).groups()
+        operators = "<|>=|not in|in|is missing|is not missing|is not|is"
+        pattern = rf"\(?(not )?(.+?)(?: ({operators})(?: (.*?))??)?(,? or missing)?\)?"
+        negation, name, op, value, or_missing = re.fullmatch(pattern, text).groups()
         column = X[name].fill_nan(None) if X[name].dtype.is_float() else X[name]
-        if op.startswith("is"):
+        if op is None:
+            passes = column.cast(pl.Boolean) != bool(negation)
+        elif op.endswith("missing"):
             passes = column.is_null() == (op == "is missing")
-        elif op == "in":
-            passes = column.cast(pl.String).is_in(value.strip("{}").split(", "))
+        elif op not in ("<", ">="):
+            passes = column.cast(pl.String).is_in(value.strip("{}").split(", ")) != ("not" in op)
         else:
             passes = column < float(value) if op == "<" else column >= float(value)
         selected &= passes.fill_null(bool(or_missing)).to_numpy()
@@ -57,8 +66,10 @@ def test_pairs_intervals_levels_gaps_and_dates():
     a, gaps = pl.col("a"), pl.col("gaps")
     cases = {
         "a >= 70 and b < 33": (a >= 70) & (pl.col("b") < 33),
-        "a >= 41 and a < 47": a.is_between(41, 46),
+        "41 <= a < 47": a.is_between(41, 46),
         "town in {q, t} and a < 60": pl.col("town").is_in(["q", "t"]) & (a < 60),
+        "town is q": pl.col("town") == "q",
+        "town is not q": pl.col("town") != "q",
         "gaps is missing": gaps.is_nan(),
         "gaps is not missing and a < 10": gaps.is_not_nan() & (a < 10),
         "gaps < 7 or missing": gaps.is_nan() | (gaps < 7),
@@ -116,6 +127,74 @@ def test_noise_with_many_levels_enters_no_rule():
     rules = ts.describe_clusters(X, labels, categorical=["noise"]).to_frame()["rule"]
     assert len(rules)
     assert not any("noise" in rule for rule in rules)
+
+
+@pytest.mark.parametrize("shape", [(60, 1000), (300, 20), (40, 2)])
+def test_random_labels_get_no_rule(shape):
+    n_claims = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = pl.DataFrame(rng.normal(size=shape)).with_columns(
+            town=rng.choice(list("pqrstuv"), shape[0])
+        )
+        result = ts.describe_clusters(X, rng.choice(3, shape[0], p=[0.6, 0.3, 0.1]))
+        n_claims += len(result.to_frame()) > 0
+        assert result.notes[-1].kind == "chance"
+    assert n_claims <= 1
+
+
+def test_a_column_of_noise_does_not_join_a_real_rule():
+    n_joined = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(200, 30))
+        rules = ts.describe_clusters(X, X[:, 0] + rng.normal(size=200) / 2 > 0.5).to_frame()["rule"]
+        assert all("x0 " in rule for rule in rules)
+        assert len(rules) >= 2
+        n_joined += any(" and " in rule for rule in rules)
+    assert n_joined <= 1
+
+
+def test_rules_that_select_the_same_rows_are_listed_once():
+    rng = np.random.default_rng(0)
+    cm = rng.uniform(0, 20, 500)
+    X = {
+        f"service{at}": np.where(cm < 5, "no internet", rng.choice(["y", "n"], 500))
+        for at in range(12)
+    }
+    result = ts.describe_clusters(X | {"cm": cm, "inches": cm / 2.54}, cm < 5)
+    [found] = result.to_frame().filter(cluster=True).rows(named=True)
+    listed = [found["rule"], *found["alternatives"].split("; ")]
+    assert sorted(rule.split()[0] for rule in listed) == sorted([*X, "cm", "inches"])
+    assert "same rows: inches" in str(result)
+
+
+def test_rules_read_aloud():
+    pd = pytest.importorskip("pandas")
+    rng, grades = np.random.default_rng(0), ["low", "fair", "good", "high", "top"]
+    at, flag = rng.integers(5, size=600), rng.integers(2, size=600)
+    ordered = pd.DataFrame(
+        {"grade": pd.Categorical.from_codes(at, grades, ordered=True), "frontal": flag}
+    )
+    listed = pl.DataFrame(
+        {"grade": pl.Series(np.take(grades, at), dtype=pl.Enum(grades)), "frontal": flag}
+    )
+    for X, members, rule in [
+        (ordered, (at >= 2) & (flag == 0), "grade >= good and not frontal"),
+        (ordered, (at >= 1) & (at < 3), "fair <= grade < high"),
+        (listed, at < 2, "grade < good"),
+        (listed, at % 4 == 0, "grade in {low, top}"),
+    ]:
+        assert best(ts.describe_clusters(X, members), True)["rule"] == rule
+
+
+def test_no_rule_lists_the_levels_of_a_long_tail():
+    rng = np.random.default_rng(0)
+    domain = np.where(
+        rng.random(600) < 0.7, rng.choice(["mail", "corp"], 600), [f"d{it}" for it in range(600)]
+    )
+    members = (domain == "corp") | (rng.random(600) < 0.1)
+    assert best(ts.describe_clusters({"domain": domain}, members), True)["rule"] == "domain is corp"
 
 
 def test_no_near_duplicates():

@@ -60,6 +60,16 @@ def test_the_band_covers_the_central_mass():
     assert np.unique(band.get_paths()[0].vertices[:, 1]) == pytest.approx(np.unique(edges))
 
 
+def test_a_wide_band_does_not_flood_the_panel():
+    def is_filled(fuzziness):
+        ax = ts.idea(predictor(fuzziness), "b").plot(0, mass=0.5 if fuzziness > 2 else 0.9)
+        [band] = [it for it in ax.collections if "Poly" in type(it).__name__]
+        return bool(band.get_facecolor()[:, 3].any())
+
+    assert is_filled(6)
+    assert not is_filled(1.1)
+
+
 def test_the_map_has_the_first_feature_across():
     result = ts.idea(predictor(2), ["b", "c"], grid=[[0, 1, 2], [-1, 1]])
     mesh = drawn(result.plot(cluster=0)).collections[0]

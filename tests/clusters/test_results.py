@@ -1,13 +1,14 @@
 """Options, grids, result frames, pickling and lazy tables."""
 
 import pickle
+import re
 import subprocess
 import sys
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.cluster import KMeans
@@ -15,7 +16,7 @@ from support import columns_of
 
 import tabsight as ts
 
-from_centers = ts.ClusterPredictor.from_centers
+from_centers, from_labels = ts.ClusterPredictor.from_centers, ts.ClusterPredictor.from_labels
 
 
 @pytest.fixture
@@ -71,11 +72,24 @@ def test_grids():
     assert grid_of(np.arange(101)[::-1] ** 2, grid_size=5) == [0, 625, 2500, 5625, 10_000]
     assert grid_of(np.arange(101) ** 2, grid_size=3, grid="uniform") == [0, 5000, 10_000]
     assert grid_of([3, None, 1, 3, 8]) == [1, 3, 8]
-    assert grid_of(["b", "a", None, "b"]) == ["a", "b"]
+    assert grid_of(["b", "a", None, "b"]) == ["a", "b", None]
+    assert grid_of(np.arange(1500)[::-1] / 2, grid="all") == (np.arange(1500) / 2).tolist()
     assert grid_of(range(30), categorical=["x"]) == list(range(30))
     assert grid_of([2**60 + 1, 5]) == [5, 2**60 + 1]
     mostly_zero = grid_of([0] * 9900 + list(range(1, 101)))
     assert (len(mostly_zero), mostly_zero[0], mostly_zero[-1]) == (20, 0, 100)
+
+
+def test_a_grid_size_for_each_feature(soft):
+    for sizes, expected in (((3, 5), (3, 5)), ({"x1": 4}, (20, 4))):
+        found = ts.idea(soft, ["x0", "x1"], grid_size=sizes).to_frame()
+        assert (found["x0"].n_unique(), found["x1"].n_unique()) == expected
+
+
+def test_facts_spelling_of_fowlkes_mallows(soft):
+    assert str(ts.smart(soft, metric="folkes_mallows")) == str(
+        ts.smart(soft, metric="fowlkes_mallows")
+    )
 
 
 def test_features_named_like_the_frames_own_columns(frame):
@@ -175,26 +189,44 @@ def test_mistakes_get_clear_errors(soft, blobs, call, error, message):
 CELLS = st.sampled_from([0.0, 1.0, -1.0, 2.5, 1e-12, 1e150, np.nan]) | st.floats(-5, 5)
 
 
+def explained(p):
+    shares = ts.idea(p, "x0", grid_size=4).to_frame().group_by("x0").sum()["share"]
+    assert shares.to_numpy() == pytest.approx(1)
+    return ts.smart(p).to_frame()["importance"]
+
+
+CALLS = {
+    "centres": lambda X, labels: explained(from_centers(X[[0, -1]], X, fuzziness=1.5)),
+    "labels": lambda X, labels: explained(from_labels(labels, X)),
+    "nearest row": lambda X, labels: explained(from_labels(labels, X, metric="euclidean")),
+    "rules": lambda X, labels: ts.describe_clusters(X, labels).to_frame()["precision"],
+    "profile": lambda X, labels: ts.profile_clusters(X, labels).shares.values(),
+}
+# Every refusal that a table of numbers may meet.
+REFUSALS = (
+    "only one (class|cluster)|would be its own|missing values|must be finite|missing in every row"
+    "|overflow|no column varies|cannot have been fitted"
+)
+
+
 @given(arrays(float, st.tuples(st.integers(1, 70), st.integers(1, 4)), elements=CELLS))
-def test_any_table_gives_shares_or_a_clear_error(X):
-    labels = np.nan_to_num(X[:, 0]) > 0.5
-
-    def explain(p):
-        shares = ts.idea(p, "x0", grid_size=4).to_frame().group_by("x0").sum()["share"]
-        assert shares.to_numpy() == pytest.approx(1)
-        return ts.smart(p).to_frame()["importance"]
-
-    for call in (
-        lambda: explain(from_centers(X[:3], X, fuzziness=1.5)),
-        lambda: explain(ts.ClusterPredictor.from_labels(labels, X)),
-        lambda: explain(ts.ClusterPredictor.from_labels(labels, X, metric="euclidean")),
-        lambda: ts.describe_clusters(X, labels).to_frame()["precision"],
-    ):
+def test_any_table_gives_shares_or_a_known_refusal(X):
+    for call in CALLS.values():
+        refusal = ""
         try:
-            values = call()
-        except ValueError:
-            continue
-        assert all(0 <= value <= 1 for value in values)
+            assert all(0 <= value <= 1 for value in call(X, np.nan_to_num(X[:, 0]) > 0.5))
+        except ValueError as error:
+            refusal = str(error)
+        assert not refusal or re.search(REFUSALS, refusal)
+
+
+@settings(max_examples=15)
+@given(arrays(float, st.tuples(st.integers(40, 70), st.integers(1, 4)), elements=st.floats(-5, 5)))
+def test_two_groups_far_apart_are_never_refused(X):
+    labels = np.arange(len(X)) >= len(X) // 2
+    X[:, 0] += 40 * labels + np.arange(len(X)) / 100
+    for name, call in CALLS.items():
+        assert 0.3 < max(call(X, labels)) <= 1, name
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

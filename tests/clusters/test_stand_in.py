@@ -1,10 +1,11 @@
-"""The nearest-neighbour stand-in."""
+"""The stand-ins."""
 
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, SpectralClustering
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_circles
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
@@ -41,14 +42,56 @@ def test_pipeline_ending_in_hdbscan(customers, sparse_threshold):
 
 @pytest.mark.parametrize("n_rows", [300, 6000])
 @pytest.mark.parametrize("gap", [0, 6])
-def test_labels_set_by_one_column_of_twenty(n_rows, gap):
+@pytest.mark.parametrize("metric", ["auto", "gower"])
+def test_labels_set_by_one_column_of_twenty(n_rows, gap, metric):
     X = np.random.default_rng(0).normal(size=(n_rows, 20))
     labels = X[:, 7] > 0
     X[:, 7] += gap * labels
-    result = ts.smart(from_labels(labels, X), n_repeats=2)
+    result = ts.smart(from_labels(labels, X, metric=metric), n_repeats=2)
     assert result.features[0] == "x7"
     assert result.importance[0] > max(0.4, 5 * result.importance[1])
-    assert ("5,000 rows" in str(result)) == (n_rows > 5000)
+    assert ("5,000 rows" in str(result)) == (n_rows > 5000 and metric == "gower")
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()], ids=str)
+def test_labels_alone_give_the_pipelines_own_importances(scaler):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(1500, 4)) + rng.normal(size=(1500, 1))
+    X = pl.DataFrame(np.exp(numbers / 3)).with_columns(
+        plan=np.where(numbers[:, 0] + rng.normal(size=1500) > 0, "plus", "basic"),
+        city=rng.choice(["Oslo", "Lima", "Pune"], 1500),
+    )
+    encode = make_column_transformer((OneHotEncoder(), ["plan", "city"]), remainder=scaler)
+    model = ts.ClusterPredictor(make_pipeline(encode, KMeans(4, random_state=0)).fit(X), X)
+    stand_in = from_labels(model.labels, X)
+    own, found = (ts.smart(p).to_frame().sort("feature")["importance"] for p in (model, stand_in))
+    assert stand_in.fidelity > 0.97
+    assert (own - found).abs().max() < 0.02
+
+
+def test_rings_get_the_nearest_row():
+    X, labels = make_circles(300, noise=0.03, factor=0.4, random_state=0)
+    p = from_labels(labels, X)
+    assert (p.stand_in, p.fidelity) == ("nearest_row", 1)
+
+
+@pytest.mark.parametrize("are_copies", [False, True])
+def test_fidelity_is_measured_on_whole_held_out_groups(are_copies):
+    rng, customer = np.random.default_rng(0), np.repeat(np.arange(100), 5)
+    X = rng.normal(size=(100, 4))[customer] + (not are_copies) * rng.normal(size=(500, 4)) / 100
+    labels = rng.integers(3, size=100)[customer]
+    assert from_labels(labels, X, groups=np.arange(500)).fidelity > 0.95
+    with pytest.raises(ts.UnsuitableError, match="explanations would be its own"):
+        from_labels(labels, X, groups=None if are_copies else customer)
+
+
+def test_a_code_for_unknown_does_not_squash_its_column():
+    X = np.random.default_rng(0).uniform(18, 80, (400, 3))
+    labels = X[:, 0] > 50
+    X[0, 0] = 99_999
+    p = from_labels(labels, X)
+    assert p.fidelity > 0.97
+    assert p.notes[0].kind == "wild_value"
 
 
 @pytest.mark.parametrize("shape", [(400, 5), (60, 2000)])
@@ -142,7 +185,7 @@ def test_plain_labels_follow_the_table_policy(customers, frame):
 def test_precomputed_distances(blobs):
     distances = pairwise_distances(blobs / blobs.std(axis=0))
     model = AgglomerativeClustering(3, metric="precomputed", linkage="average").fit(distances)
-    assert "Gower" in ts.ClusterPredictor(model, blobs).notes[0]
+    assert "labels alone" in ts.ClusterPredictor(model, blobs).notes[0]
     with pytest.raises(ValueError, match="precomputed"):
         ts.ClusterPredictor(model, distances)
 
@@ -187,5 +230,5 @@ def test_rows_that_are_mostly_gaps_do_not_become_the_neighbours_of_others(n_gapp
     labels = np.arange(200) % 2
     X = np.column_stack([rng.random((200, 4)) + 3 * labels[:, None], rng.random(200) < 0.5])
     X[:n_gappy, :4] = np.nan
-    assigned = from_labels(labels, X).assigned
+    assigned = from_labels(labels, X, metric="gower").assigned
     assert np.array_equal(assigned[n_gappy:], labels[n_gappy:])

@@ -1,10 +1,13 @@
 //! What SMART and IDEA ask of any model: the clusters of rows with some columns replaced.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Error, Monitor, Result};
 
-use crate::Assigned;
+use crate::encoder::Costs;
+use crate::rows::Rows;
+use crate::{Assigned, Mixed, Prediction};
 
 /// The most cells in the counts behind a result.
 pub const MAX_RESULT_CELLS: usize = 50_000_000;
@@ -65,6 +68,34 @@ pub(crate) trait Engine: Send + Sync {
         sink: &mut Sink<'_>,
         monitor: &Monitor,
     ) -> Result<()>;
+
+    /// The model's costs, if it has any. An engine without them answers for mixed rows instead.
+    fn native(&self) -> Result<Option<Native<'_>>> {
+        Ok(None)
+    }
+
+    fn assign_mixed(&self, _: Mixed<'_>, _: &Monitor) -> Result<Prediction> {
+        Err(Error::data("a native model assigns mixed rows by its costs"))
+    }
+}
+
+/// A model's costs, and the cells of its table.
+pub(crate) struct Native<'a> {
+    pub costs: Cow<'a, Costs>,
+    pub rows: &'a Rows,
+}
+
+impl Native<'_> {
+    pub fn assign_mixed(&self, mixed: Mixed<'_>) -> Prediction {
+        let mut outputs = vec![0.0; self.costs.encoder.width()];
+        let mut labels = Vec::with_capacity(mixed.sources.nrows());
+        for sources in mixed.sources.outer_iter() {
+            let cell = |column: usize| self.rows.row(sources[column] as usize)[column];
+            self.costs.encoder.apply(cell, &mut outputs);
+            labels.push(self.costs.label(&outputs));
+        }
+        Prediction::Labels(labels)
+    }
 }
 
 /// The rows in each parallel piece of work. It ignores the thread count, and so do float sums.

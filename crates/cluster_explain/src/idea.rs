@@ -8,7 +8,8 @@ use tabsight_base::{Column, Error, Monitor, Result, random};
 
 use crate::assignment::check_cluster_count;
 use crate::engine::{Changes, MAX_RESULT_CELLS, Sink, Variants, blocks, chunk_rows};
-use crate::{Assigned, Assignment, MAX_GRID_SIZE, Predictor};
+use crate::grid::MAX_GRID_POINTS;
+use crate::{Assigned, Assignment, Predictor};
 
 /// Chunks' sums are added as whole multiples of 2⁻⁸⁰, so that the order does not matter.
 const UNITS_PER_ROW: f64 = (1u128 << 80) as f64;
@@ -18,6 +19,7 @@ const SAMPLE_FLOOR: usize = 1;
 
 /// Whose local curves are kept.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LocalRows {
     /// Nobody's.
     #[default]
@@ -55,6 +57,7 @@ pub enum LocalCurves {
 
 /// The result of [`idea`]. With two axes, the second varies fastest along the points.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Idea {
     /// The labels that have a curve.
     pub clusters: Vec<u32>,
@@ -72,6 +75,11 @@ pub struct Idea {
 /// (Scholbeck, Funk and Casalicchio, 2023).
 ///
 /// Each of `axes` holds the values for the column of its name; [`Grid`](crate::Grid) makes them.
+/// The crate's first page has an example.
+///
+/// # Errors
+///
+/// If a name is unknown, the model cannot take a value, or a limit is exceeded.
 pub fn idea(
     predictor: &Predictor<'_>,
     axes: &[Column<'_>],
@@ -85,8 +93,9 @@ pub fn idea(
     }
     let mut points = vec![Vec::new()];
     for (axis, &column) in axes.iter().zip(&columns) {
-        Error::check_limit("the size of the grid", axis.len(), MAX_GRID_SIZE, "give fewer values")?;
-        let values = predictor.coding.encode(column, axis)?;
+        let n_points = points.len().saturating_mul(axis.len());
+        Error::check_limit("the size of the grid", n_points, MAX_GRID_POINTS, "give fewer values")?;
+        let values = predictor.coding.encode(column, &predictor.tame.mask_column(column, axis))?;
         let extend = |point: Vec<f64>| values.iter().map(move |&v| [&point[..], &[v]].concat());
         points = points.into_iter().flat_map(extend).collect();
     }

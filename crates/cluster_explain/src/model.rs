@@ -5,9 +5,9 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, s};
 use tabsight_base::{Error, Monitor, Result};
 
-use crate::Assigned;
 use crate::engine::{Changes, Engine, Sink, Slot, blocks};
 use crate::rows::Rows;
+use crate::{Assigned, Mixed};
 
 const BATCH_CELLS: usize = 1 << 16;
 
@@ -49,6 +49,15 @@ pub enum Prediction {
     Labels(Vec<u32>),
     /// A soft model's rows × clusters.
     Memberships(Array2<f64>),
+}
+
+impl Prediction {
+    pub(crate) fn assigned(&self) -> Assigned<'_> {
+        match self {
+            Self::Labels(labels) => Assigned::Labels(labels),
+            Self::Memberships(values) => Assigned::Memberships(values.view()),
+        }
+    }
 }
 
 pub(crate) struct Batched<M> {
@@ -94,13 +103,16 @@ impl<M: ClusterModel> Engine for Batched<M> {
         }
         Ok(())
     }
+
+    fn assign_mixed(&self, mixed: Mixed<'_>, _: &Monitor) -> Result<Prediction> {
+        let cell = |(row, column)| self.rows.row(mixed.sources[[row, column]] as usize)[column];
+        self.model.predict(Array2::from_shape_fn(mixed.sources.dim(), cell).view())
+    }
 }
 
 fn checked(prediction: &Prediction, n_rows: usize, n_clusters: usize) -> Result<Assigned<'_>> {
-    let (answer, width) = match prediction {
-        Prediction::Labels(labels) => (Assigned::Labels(labels), n_clusters),
-        Prediction::Memberships(values) => (Assigned::Memberships(values.view()), values.ncols()),
-    };
+    let answer = prediction.assigned();
+    let width = if let Assigned::Memberships(all) = answer { all.ncols() } else { n_clusters };
     if (answer.n_rows(), width) != (n_rows, n_clusters) {
         return Err(Error::data(format!(
             "the model answered for {} rows and {width} clusters, not {n_rows} and {n_clusters}",

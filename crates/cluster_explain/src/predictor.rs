@@ -1,15 +1,19 @@
 //! A fitted clustering bound to the table that it is explained on.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 use rayon::prelude::*;
-use tabsight_base::{Column, Error, Level, MISSING, Monitor, Result, Table};
+use tabsight_base::{Error, Monitor, Result, Table};
 
 use crate::assignment::check_cluster_count;
+use crate::coding::{Coding, Tame};
+use crate::encoder::{Costs, Encoded};
 use crate::engine::{Changes, Engine, Sink, chunk_rows};
 use crate::model::Batched;
 use crate::quadratic::Incremental;
 use crate::rows::Rows;
-use crate::{Assigned, Assignment, ClusterModel, Quadratic};
+use crate::{Assigned, Assignment, ClusterModel, Encoder, Quadratic};
 
 /// About how many changed rows take as long as one row assigned from scratch.
 const FRESH_ROW_COST: usize = 32;
@@ -17,64 +21,20 @@ const FRESH_ROW_COST: usize = 32;
 /// A fitted clustering and its own copy of a table: what [`smart`](crate::smart) and
 /// [`idea`](crate::idea) explain.
 pub struct Predictor<'m> {
-    pub(crate) engine: Box<dyn Engine + 'm>,
+    pub(crate) engine: Arc<dyn Engine + 'm>,
     pub(crate) coding: Coding,
+    pub(crate) tame: Tame,
     pub(crate) names: Vec<String>,
     pub(crate) assignment: Assignment,
     pub(crate) soft: bool,
 }
 
-/// How the engine wants the values of a grid.
-#[derive(Clone)]
-pub(crate) enum Coding {
-    /// As numbers, which levels must be.
-    Numbers,
-    /// As numbers or, in the columns that have levels, as positions in them.
-    Levels(Vec<Option<Vec<Level>>>),
-}
-
-impl Coding {
-    pub fn levels_of(table: &Table<'_>) -> Self {
-        let levels = |column: &Column<'_>| Some(column.categories()?.levels().to_vec());
-        Self::Levels(table.columns().iter().map(levels).collect())
-    }
-
-    /// The values of `axis`, which is a grid for the table's column at `index`.
-    pub fn encode(&self, index: usize, axis: &Column<'_>) -> Result<Vec<f64>> {
-        let known = match self {
-            Self::Numbers => None,
-            Self::Levels(levels) => levels[index].as_ref(),
-        };
-        let given: Vec<Option<Level>> = match axis.categories() {
-            Some(categories) => {
-                let level = |&code: &u32| categories.levels()[code as usize].clone();
-                categories
-                    .codes()
-                    .iter()
-                    .map(|code| (*code != MISSING).then(|| level(code)))
-                    .collect()
-            }
-            None => axis.to_vec().into_iter().map(|value| Some(Level::Float(value))).collect(),
-        };
-        let encode = |level: Option<Level>| {
-            let level = level.unwrap_or(Level::Float(f64::NAN));
-            let value = match known {
-                Some(known) => known.binary_search(&level).ok().map(|code| code as f64),
-                None => level.as_number().filter(|number| number.is_finite()),
-            };
-            let expected = if known.is_some() { "one of its levels" } else { "a finite number" };
-            value.ok_or_else(|| {
-                let problem =
-                    format!("cannot be set to {:?}: expected {expected}", level.to_string());
-                Error::column(axis.name(), problem)
-            })
-        };
-        given.into_iter().map(encode).collect()
-    }
-}
-
 impl<'m> Predictor<'m> {
     /// For any model that can assign rows.
+    ///
+    /// # Errors
+    ///
+    /// If the table is empty, or the model fails or answers in the wrong shape.
     pub fn new(
         model: impl ClusterModel + 'm,
         table: &Table<'_>,
@@ -83,12 +43,16 @@ impl<'m> Predictor<'m> {
         let (n_clusters, noise) = (model.n_clusters(), model.noise());
         let engine = Batched { model, rows: Rows::read(table, monitor, |_, _| Ok(()))? };
         let soft = engine.is_soft()?;
-        let predictor = Self::bind(Box::new(engine), table, n_clusters, noise, monitor)?;
+        let predictor = Self::bind(Arc::new(engine), table, n_clusters, noise, monitor)?;
         Ok(Self { soft, ..predictor })
     }
 
     /// For k-means, fuzzy c-means and Gaussian mixtures, at a cost per changed row that does not
     /// grow with the number of columns.
+    ///
+    /// # Errors
+    ///
+    /// If the table has other columns than the centres, or holds text, gaps or infinity.
     pub fn from_quadratic(
         model: Quadratic,
         table: &Table<'_>,
@@ -96,27 +60,68 @@ impl<'m> Predictor<'m> {
         monitor: &Monitor,
     ) -> Result<Self> {
         let (n_clusters, soft) = (model.n_clusters(), model.is_soft());
-        let engine = Box::new(Incremental::new(model, table, monitor)?);
+        let engine = Arc::new(Incremental::new(model, table, monitor)?);
         let predictor = Self::bind(engine, table, n_clusters, noise, monitor)?;
         Ok(Self { soft, coding: Coding::Numbers, ..predictor })
     }
 
+    /// The same for a `model` that was fitted to the outputs of `encoder`, such as k-means behind
+    /// imputers, one-hot encoders and PCA.
+    ///
+    /// # Errors
+    ///
+    /// If the three do not match in width, or the encoder refuses a value of `table`.
+    pub fn from_encoded(
+        model: &Quadratic,
+        encoder: &Encoder,
+        table: &Table<'_>,
+        noise: Option<u32>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let predictor = Self::with_costs(Costs::behind(model, encoder)?, table, noise, monitor)?;
+        Ok(Self { soft: model.is_soft(), ..predictor })
+    }
+
+    /// For a model whose costs add over the columns, such as k-modes and k-prototypes. `costs` has
+    /// an output for each cluster, and a row goes to the least, the first on ties.
+    ///
+    /// # Errors
+    ///
+    /// If the encoder refuses a value of `table`, or has another number of columns.
+    pub fn from_costs(
+        costs: Encoder,
+        table: &Table<'_>,
+        noise: Option<u32>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        Self::with_costs(Costs::additive(costs), table, noise, monitor)
+    }
+
+    fn with_costs(
+        costs: Costs,
+        table: &Table<'_>,
+        noise: Option<u32>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let (n_clusters, coding) = (costs.n_clusters(), Coding::Terms(costs.encoder.terms.clone()));
+        let engine = Arc::new(Encoded::new(costs, table, monitor)?);
+        Ok(Self { coding, ..Self::bind(engine, table, n_clusters, noise, monitor)? })
+    }
+
     /// Assigns the unchanged rows.
     fn bind(
-        engine: Box<dyn Engine + 'm>,
+        engine: Arc<dyn Engine + 'm>,
         table: &Table<'_>,
         n_clusters: usize,
         noise: Option<u32>,
         monitor: &Monitor,
     ) -> Result<Self> {
         check_cluster_count(n_clusters)?;
-        let mut labels = vec![0; table.n_rows()];
-        answer_unchanged(&*engine, &mut labels, 1, false, monitor, |answer, out| {
-            out.copy_from_slice(&answer.labels());
-        })?;
+        let labels = assign_unchanged(&*engine, table.n_rows(), monitor)?;
         Ok(Self {
             engine,
             coding: Coding::levels_of(table),
+            tame: Tame::default(),
             names: table.columns().iter().map(|column| column.name().to_owned()).collect(),
             assignment: Assignment::new(labels, n_clusters, noise)?,
             soft: false,
@@ -162,6 +167,18 @@ impl<'m> Predictor<'m> {
         let names = || self.names.iter().map(String::as_str);
         names().position(|other| other == name).ok_or_else(|| Error::unknown_column(name, names()))
     }
+}
+
+pub(crate) fn assign_unchanged(
+    engine: &dyn Engine,
+    n_rows: usize,
+    monitor: &Monitor,
+) -> Result<Vec<u32>> {
+    let mut labels = vec![0; n_rows];
+    answer_unchanged(engine, &mut labels, 1, false, monitor, |answer, out| {
+        out.copy_from_slice(&answer.labels());
+    })?;
+    Ok(labels)
 }
 
 /// Has `write` put the answers for the unchanged rows into `out`, which has `width` cells a row.

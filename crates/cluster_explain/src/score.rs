@@ -9,6 +9,7 @@ use crate::assignment::check_cluster_count;
 /// How one cluster is scored against the rest. 1 means unchanged; 0/0 is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum Metric {
     /// The harmonic mean of precision and recall.
     #[default]
@@ -19,7 +20,8 @@ pub enum Metric {
     Recall,
     /// Rows in it both times over rows in it either time.
     Jaccard,
-    /// The geometric mean of precision and recall.
+    /// The geometric mean of precision and recall. It also parses as FACT spells it.
+    #[strum(to_string = "fowlkes_mallows", serialize = "folkes_mallows")]
     FowlkesMallows,
     /// The share of all rows that neither leave nor enter it; overall, the share that stay.
     Accuracy,
@@ -28,6 +30,7 @@ pub enum Metric {
 /// How the clusters' scores become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum Average {
     /// The plain mean.
     #[default]
@@ -70,7 +73,8 @@ impl Metric {
 }
 
 /// The scores of one reassignment.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Scores {
     /// The average.
     pub overall: f64,
@@ -113,6 +117,10 @@ impl Scores {
 /// Scores the labels `after` a change against those `before` it.
 ///
 /// Noise is not scored as a cluster. A row sent to noise or to a new label has left its cluster.
+///
+/// # Errors
+///
+/// If the lengths differ, or every row is noise.
 pub fn cluster_scores(
     before: &Assignment,
     after: &[u32],
@@ -131,6 +139,10 @@ pub fn cluster_scores(
 }
 
 /// How many rows went from each label (down) to each label (across).
+///
+/// # Errors
+///
+/// If the lengths differ, or there are too many labels.
 pub fn cluster_confusion(before: &Assignment, after: &[u32]) -> Result<Array2<u32>> {
     before.check_length(after.len())?;
     let n_old = before.sizes().len();

@@ -42,7 +42,8 @@ impl Default for SmartOptions {
 }
 
 /// A score's spread over the shuffles.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Spread {
     /// The median.
     pub score: f64,
@@ -68,6 +69,7 @@ impl Spread {
 
 /// The result of [`smart`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Smart {
     /// The averaged score of each group.
     pub overall: Vec<Spread>,
@@ -82,7 +84,13 @@ pub struct Smart {
 /// Shuffles each group of columns, reassigns the rows, and scores the new clusters against the old
 /// (Scholbeck, Funk and Casalicchio, 2023).
 ///
-/// `groups` lists the positions of columns to shuffle together; `None` is each column alone.
+/// `groups` lists the positions of columns to shuffle together; `None` is each column alone,
+/// and [`related_columns`](crate::related_columns) finds those that cover for each other. The
+/// crate's first page has an example.
+///
+/// # Errors
+///
+/// If there is only one cluster, a position is out of range, or a limit is exceeded.
 pub fn smart(
     predictor: &Predictor<'_>,
     groups: Option<&[Vec<usize>]>,

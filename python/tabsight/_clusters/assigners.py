@@ -4,30 +4,33 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core
-from tabsight._clusters import models
+from tabsight._clusters import kmodes, models
 from tabsight._clusters.batches import Batched, checked_answer
+from tabsight._clusters.encoders import Encoding, form_of
 from tabsight._clusters.labels import Codebook, Codes
 from tabsight._clusters.libraries import Data
 from tabsight._note import Note
 from tabsight._runtime import Runtime
-from tabsight._table import Table, open_table, read_table
+from tabsight._table import Level, Table, open_table, read_table
 
-_PROBE_ROWS = 200
+# The rows on which a native path is compared with the model, and the model with the table.
+_CHECKED_ROWS = 200
 
 
-@dataclass
+@dataclass(frozen=True)
 class Settings:
     """The options that every assigner shares."""
 
     soft: bool
-    noise: Any
+    noise: Level | None
     batch_size: int | None
     categorical: list[Any]
     seed: int
@@ -36,13 +39,24 @@ class Settings:
 
 @dataclass
 class Bound:
-    """A model bound to a table: who assigns changed rows, and the unchanged rows' clusters."""
+    """A model bound to a table: who assigns changed rows, and the unchanged rows' clusters.
+
+    Attributes
+    ----------
+    for_new_values : Batched or None
+        The model itself, if `runner` knows only the values that the table holds.
+    stand_in, fidelity : str and float, or None
+        The kind of a stand-in, and the share of held-out labels that it reproduces.
+    """
 
     runner: _core.ClusterEngine | Batched
     codebook: Codebook
     codes: Codes
     predict: Callable[[Data], NDArray[Any]]
     notes: list[Note] = field(default_factory=list)
+    for_new_values: Batched | None = None
+    stand_in: str | None = None
+    fidelity: float | None = None
 
 
 class Assigner(ABC):
@@ -98,10 +112,11 @@ class GivenCentres(Assigner):
         if "categorical" in table.kinds:
             name = table.names[table.kinds.index("categorical")]
             raise ValueError(f'the centres must be numbers, but their column "{name}" is not')
-        centres = np.empty((source.n_rows, len(data.names)))
-        for block in table.blocks:
-            centres[:, block.positions] = block.values
-        return Centres(models.Quadratic(centres, self.fuzziness)).bind(data, settings, runtime)
+        centres = _matrix(table)
+        bound = Centres(models.Quadratic(centres, self.fuzziness)).bind(data, settings, runtime)
+        points = _matrix(read_table(data.rows(data.spread(_CHECKED_ROWS))))
+        _core.check_fitted_to(centres, None, points, list(map(str, data.names)))
+        return bound
 
 
 @dataclass
@@ -110,6 +125,8 @@ class Function(Assigner):
 
     function: Callable[[Any], Any]
     model: Any = None
+    # The categorical columns of k-prototypes.
+    categorical: list[int] | None = None
 
     def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
         batched = Batched(lambda t, _: self.function(t), data, settings.soft, settings.batch_size)
@@ -118,9 +135,15 @@ class Function(Assigner):
             parts = [self._call(data, rows, settings) for rows in batched.blocks(data.n_rows)]
             return np.concatenate(parts)
 
-        if native := self._native(data, settings, runtime):
-            native.predict = predict
-            return native
+        if models.is_from(self.model, "sklearn", "kmodes"):
+            # The model goes first, so that it is the one to refuse columns it was not fitted to.
+            rows = data.spread(_CHECKED_ROWS)[: settings.batch_size]
+            expected = self._call(data, rows, settings)
+            labels = expected.argmax(axis=1) if settings.soft else expected
+            self._check_fit(data)
+            native = self._native(data, batched, settings, runtime)
+            if native is not None and np.array_equal(native.codes[rows], labels):
+                return replace(native, predict=predict)
         codebook, codes = batched.unchanged(runtime)
         classes = getattr(self.model, "classes_", ())
         if settings.soft and len(classes) == len(codebook.codes):
@@ -131,18 +154,77 @@ class Function(Assigner):
         table = data.rows(rows)
         return checked_answer(self.function(table), len(table), settings.soft)
 
-    def _native(self, data: Data, settings: Settings, runtime: Runtime) -> Bound | None:
-        if not type(models.steps_of(self.model)[-1]).__module__.startswith("sklearn."):
-            return None
-        # The model goes first, so that it is the one to refuse columns that it was not fitted to.
-        rows = np.unique(np.linspace(0, data.n_rows - 1, _PROBE_ROWS).astype(int))
-        expected = self._call(data, rows[: settings.batch_size], settings)
+    def _check_fit(self, data: Data) -> None:
+        """Refuse a model whose centres lie nowhere near the rows."""
+        *earlier, last = models.steps_of(self.model)
+        table, names = data.rows(data.spread(_CHECKED_ROWS)), list(map(str, data.names))
+        if self.categorical is not None and (costs := kmodes.Costs.of(last, self.categorical)):
+            names = [name for at, name in enumerate(names) if at not in self.categorical]
+            _core.check_fitted_to(costs.centres, None, costs.numbers(table), names)
+        elif fit := models.fit_of(last):
+            points = models.dense(models.Chain(earlier)(table)).astype(np.float64)
+            _core.check_fitted_to(fit.centres, fit.spread, points, None if earlier else names)
+
+    def _native(
+        self, data: Data, batched: Batched, settings: Settings, runtime: Runtime
+    ) -> Bound | None:
         quadratic = models.quadratic_of(self.model)
-        if quadratic is None or not _is_numbers(read_table(data.source)):
+        if quadratic is not None and _is_numbers(read_table(data.source)):
+            return Centres(quadratic).bind(data, settings, runtime)
+        if (encoding := self._encoding()) is None:
             return None
-        bound = Centres(quadratic).bind(data, settings, runtime)
-        labels = expected.argmax(axis=1) if settings.soft else expected
-        return bound if np.array_equal(bound.codes[rows[: len(labels)]], labels) else None
+        codebook = Codebook(
+            range(encoding.width if encoding.model is None else len(encoding.model.centres))
+        )
+        try:
+            engine = encoding.engine(
+                data, settings.soft, codebook.codes.get(settings.noise), runtime
+            )
+        except ValueError:
+            # The model may take what the extension cannot read, such as a column of lists.
+            return None
+        if engine is None:
+            return None
+        called = Batched(batched.call, data, settings.soft, settings.batch_size)
+        called.writes_to_input = True
+        return Bound(engine, codebook, engine.labels(), self.function, for_new_values=called)
+
+    def _encoding(self) -> Encoding | None:
+        *earlier, last = models.steps_of(self.model)
+        form = form_of(earlier) if models.has_plain_pipelines(self.model) else None
+        if form is None:
+            return None
+        chain = models.Chain(earlier)
+        if quadratic := models.quadratic_of(last):
+            return Encoding(chain, quadratic.centres.shape[1], quadratic)
+        costs = None if form.mixes else kmodes.Costs.of(last, self.categorical)
+        return costs and Encoding(lambda table: costs(chain(table)), last.n_clusters, None)
+
+
+@dataclass
+class Prototypes(Assigner):
+    """K-prototypes, which is told its categorical columns once the table is read."""
+
+    model: Any
+
+    def bind(self, data: Data, settings: Settings, runtime: Runtime) -> Bound:
+        positions = kmodes.categorical_positions(self.model, data, settings.categorical)
+        predict = partial(_predict_prototypes, self.model, positions)
+        return Function(predict, self.model, positions).bind(data, settings, runtime)
+
+
+def _predict_prototypes(model: Any, categorical: list[int], table: Any) -> Any:
+    return model.predict(np.asarray(table), categorical=categorical)
+
+
+def _matrix(table: Table) -> NDArray[np.float64]:
+    """The numbers of a table without text."""
+    values = np.empty((table.n_rows, len(table.labels)))
+    for block in table.blocks:
+        values[:, block.positions] = block.values
+    for factor in table.factors:
+        values[:, factor.position] = np.array(factor.levels, np.float64)[factor.codes]
+    return values
 
 
 def _is_numbers(table: Table) -> bool:

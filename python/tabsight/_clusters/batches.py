@@ -70,7 +70,11 @@ class Batched:
     """A function of a table, and of the rows that it was made from, bound to the user's table."""
 
     def __init__(
-        self, call: Callable[[Any, Codes], Any], data: Data, soft: bool, batch_size: int | None
+        self,
+        call: Callable[[Any, Codes | None], Any],
+        data: Data,
+        soft: bool,
+        batch_size: int | None,
     ) -> None:
         self.call, self.data, self.soft = call, data, soft
         self.batch_size = batch_size or data.library.batch_rows(len(data.names))
@@ -107,10 +111,23 @@ class Batched:
         size = -(-n_rows // -(-n_rows // self.batch_size))
         return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
-    def answer(self, table: Any, origins: Codes, codebook: Codebook) -> NDArray[Any]:
+    def answer(self, table: Any, origins: Codes | None, codebook: Codebook) -> NDArray[Any]:
         """Call the model, and return its codes or memberships."""
-        values = checked_answer(self.call(table, origins), len(origins), self.soft)
+        values = checked_answer(self.call(table, origins), len(table), self.soft)
         return values if self.soft else codebook.encode(values)
+
+    def mixed(self, sources: Codes, origins: Codes | None, codebook: Codebook) -> NDArray[Any]:
+        """Do so for rows whose cells take their values from the rows in `sources`."""
+        return np.concatenate(
+            [
+                self.answer(
+                    self.data.mixed(sources[rows]),
+                    None if origins is None else origins[rows],
+                    codebook,
+                )
+                for rows in self.blocks(len(sources))
+            ]
+        )
 
     def _changed_block(self, rows: slice, changes: Changes, codebook: Codebook) -> Iterator[Answer]:
         library, size = self.data.library, rows.stop - rows.start

@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
-from tabsight._clusters.libraries import Data
+from tabsight._clusters.libraries import Data, is_missing
 from tabsight._runtime import Runtime
-from tabsight._table import MISSING, Factor, Kind, Table, read_vector, restore_values
+from tabsight._table import Factor, Kind, Table, read_vector, restore_values
 
 _RUG_ROWS = 1000
 _NUMBERS = ("number", "float32", "integer")
@@ -32,6 +32,8 @@ class Axis:
         The same, for the extension.
     observed : ndarray
         The feature in some rows of the table, for a rug; for levels, as places in the grid.
+    is_observed : bool
+        Whether every value was taken from a row of the table.
     """
 
     name: Hashable
@@ -41,6 +43,7 @@ class Axis:
     values: list[Any]
     table: Table
     observed: NDArray[np.float64]
+    is_observed: bool
 
     @property
     def places(self) -> NDArray[np.float64]:
@@ -59,23 +62,29 @@ def make_axis(
     table = data.source.read([position], data.source.positions(categorical))
     [kind], library = table.kinds, data.library
     own = library.column(data.table, position)
+    rows = None
     if isinstance(grid, str):
-        numbers, rows = _core.idea_grid(table, grid, size, runtime)
-        if rows is None:
-            column = _typed(data, name, _uniform(numbers, kind), own, kind)
+        made = _core.idea_grid(table, grid, size, runtime)
+        if (rows := made["rows"]) is None:
+            column = _typed(data, name, _uniform(made["numbers"], kind), own, kind)
         else:
             column = library.take(own, np.array(rows, library.index_type))
     elif isinstance(grid, Iterable):
         column = _typed(data, name, _distinct(grid), own, kind)
     else:
-        raise TypeError(_options.invalid("grid", grid, '"quantile", "uniform" or the values'))
+        raise TypeError(
+            _options.invalid("grid", grid, '"quantile", "uniform", "all" or the values')
+        )
     values = read_vector(column, str(name), categorical=kind == "categorical")
     values.labels = [data.names[position]]
     found = values.column(0)
-    if MISSING in found.codes if isinstance(found, Factor) else not np.isfinite(found).all():
+    if not isinstance(found, Factor) and not np.isfinite(found).all():
         raise ValueError(f'the grid of "{name}" has a missing or infinite value')
     observed = _observed(table.column(0), found)
-    return Axis(values.labels[0], position, kind, column, library.to_list(column), values, observed)
+    listed = [None if is_missing(value) else value for value in library.to_list(column)]
+    return Axis(
+        values.labels[0], position, kind, column, listed, values, observed, rows is not None
+    )
 
 
 def _distinct(grid: Iterable[Any]) -> list[Any]:
@@ -138,7 +147,8 @@ def _observed(column: NDArray[Any] | Factor, grid: NDArray[Any] | Factor) -> NDA
         np.random.default_rng(0).choice(len(values), min(len(values), _RUG_ROWS), False)
     ]
     if isinstance(column, Factor) and isinstance(grid, Factor):
-        place = {grid.levels[code]: at for at, code in enumerate(grid.codes)}
-        places = np.array([*(place.get(level, np.nan) for level in column.levels), np.nan])
+        levels = [*grid.levels, None]
+        place = {levels[min(code, len(grid.levels))]: at for at, code in enumerate(grid.codes)}
+        places = np.array([place.get(level, np.nan) for level in (*column.levels, None)])
         values = places[np.minimum(values, len(column.levels))]
     return values[np.isfinite(values)].astype(np.float64)

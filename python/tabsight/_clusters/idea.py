@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from tabsight import _core, _options
 from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.grids import Axis, make_axis
-from tabsight._clusters.labels import Codebook
+from tabsight._clusters.labels import label_array
 from tabsight._clusters.libraries import Library
+from tabsight._clusters.naming import Naming
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._note import Note
 from tabsight._result import Columns, Result
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import level_order
+from tabsight._table import Table, level_order, read_vector
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +31,18 @@ if TYPE_CHECKING:
 # The rows whose curves are kept for plots.
 _PLOTTED_ROWS = 1000
 _SHOWN_CLUSTERS = 10
+_GRID_SIZE = 20
+
+
+@dataclass
+class IdeaOptions:
+    """The options of the extension's IDEA. Local curves are kept for `rows`, or else a sample."""
+
+    by_cluster: bool
+    drop_noise: bool
+    rows: list[int] | None = None
+    sample_size: int = 0
+    seed: int = 0
 
 
 @dataclass
@@ -80,6 +93,7 @@ class Idea(Result):
     _curves: Curves
     _library: Library
     _drop_noise: bool
+    _naming: Naming
     # Bytes after unpickling, and None if the user's model could not be pickled.
     _predictor: ClusterPredictor | bytes | None
 
@@ -98,7 +112,7 @@ class Idea(Result):
         n_origins, n_points, n_clusters = shares.shape
         columns = {}
         if within:
-            origins = Codebook(within).labels()
+            origins = label_array(list(within))
             columns["original_cluster"] = np.repeat(origins, n_points * n_clusters)
         columns["cluster"] = np.tile(self.clusters, n_origins * n_points)
         return self._frame(shares.shape, columns | {"share": shares.ravel()})
@@ -117,20 +131,15 @@ class Idea(Result):
         if isinstance(predictor, bytes):
             self._predictor = pickle.loads(predictor)
             return self.local(rows)
-        known = np.arange(predictor._data.n_rows) if predictor._rows is None else predictor._rows
-        wanted = known if rows is None else np.asarray(_options.names(rows))
-        if wanted.dtype.kind not in "iu" or not np.isin(wanted, known).all():
-            raise ValueError(
-                _options.invalid("rows", rows, "positions of rows that were explained")
-            )
-        settings = (False, self._drop_noise, np.searchsorted(known, wanted).tolist())
+        places = predictor._input.places(rows).tolist()
+        settings = IdeaOptions(by_cluster=False, drop_noise=self._drop_noise, rows=places)
         curves = _trace(predictor, self._axes, settings, Runtime(predictor._settings.n_jobs))
         values = curves.local.ravel()
         columns = {"cluster": values}
         if self.soft:
             clusters = np.tile(curves.clusters, math.prod(curves.local.shape[:2]))
             columns = {"cluster": clusters, "membership": values}
-        return self._frame(curves.local.shape, columns, known[curves.rows])
+        return self._frame(curves.local.shape, columns, predictor._input.positions(curves.rows))
 
     def plot(
         self, cluster: Hashable | None = None, *, mass: float = 0.5, ax: Axes | None = None
@@ -143,10 +152,11 @@ class Idea(Result):
 
         Parameters
         ----------
-        cluster : label, optional
+        cluster : label or name, optional
             Draw this cluster alone, with rows' own curves under the global one.
         mass : float
-            The central share of the rows' curves that a band covers; 0 draws none.
+            The central share of the rows' curves that a band covers; 0 draws none. A band so wide
+            that it would flood the panel is drawn as its two edges.
         ax : matplotlib.axes.Axes, optional
             Where to draw. With ``by_cluster`` it gets the curves of all rows or, for one
             `cluster`, a curve for each original cluster.
@@ -186,16 +196,17 @@ class Idea(Result):
         return f"IDEA: {what} each cluster, with {names} set to each value in every row"
 
     def _summary(self) -> Columns:
-        points = list(itertools.product(*(axis.values for axis in self._axes)))
+        grids = (["(missing)" if it is None else it for it in axis.values] for axis in self._axes)
+        points = list(itertools.product(*grids))
         columns: dict[str, Any] = {
             str(axis.name): [point[at] for point in points] for at, axis in enumerate(self._axes)
         }
         shares = self._curves.shares
         if len(self.clusters) > _SHOWN_CLUSTERS:
-            commonest = self.clusters[shares.argmax(axis=1)]
+            commonest = [self._naming.short(it) for it in self.clusters[shares.argmax(axis=1)]]
             return columns | {"commonest cluster": commonest, "its share": shares.max(axis=1)}
         curves = zip(self.clusters, shares.T, strict=True)
-        return columns | {f"cluster {label}": curve for label, curve in curves}
+        return columns | {self._naming.title(label): curve for label, curve in curves}
 
 
 def idea(
@@ -205,7 +216,7 @@ def idea(
     *,
     kind: str = "both",
     grid: Any = "quantile",
-    grid_size: int = 20,
+    grid_size: Any = _GRID_SIZE,
     by_cluster: bool = False,
     drop_noise: bool = False,
     categorical: Any = (),
@@ -228,12 +239,13 @@ def idea(
     features : name or pair of names
     kind : {"both", "global", "local"}
         Which curves a plot shows.
-    grid : "quantile", "uniform" or values
-        Observed values at even quantiles, even steps from the minimum to the maximum, or the
-        values themselves; for two features, a pair of these or a mapping from each name. A column
-        with few distinct values, or with levels, gets them all.
+    grid : "quantile", "uniform", "all" or values
+        Observed values at even quantiles, even steps from the minimum to the maximum, every
+        observed value, or the values themselves; for two features, a pair of these or a mapping
+        from each name. A column with few distinct values gets them all. One with levels gets them
+        all, and a missing value if it has any.
     grid_size : int
-        The number of values for each feature.
+        The number of values; for two features, also a pair or a mapping from each name.
     by_cluster : bool
         Average within each row's original cluster.
     drop_noise : bool
@@ -266,8 +278,12 @@ def idea(
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     _options.choice("kind", kind, ("both", "global", "local"))
-    flags = _options.flag("by_cluster", by_cluster), _options.flag("drop_noise", drop_noise)
-    size = _options.integer("grid_size", grid_size, minimum=2)
+    settings = IdeaOptions(
+        by_cluster=_options.flag("by_cluster", by_cluster),
+        drop_noise=_options.flag("drop_noise", drop_noise),
+        sample_size=0 if kind == "global" else _PLOTTED_ROWS,
+        seed=seed,
+    )
     if not isinstance(model, ClusterPredictor):
         options["categorical"] = categorical
     elif features is None:
@@ -278,11 +294,17 @@ def idea(
     if len(names) not in (1, 2) or len(set(data.source.positions(names))) != len(names):
         raise ValueError(_options.invalid("features", features, "one name, or two different ones"))
     codes = [name for name in _options.names(categorical) if name in names or X is None]
+    codes += predictor._settings.categorical
+    grids = _for_each(
+        "grid", grid, "quantile", names, is_shared=isinstance(grid, str) or len(names) == 1
+    )
+    sizes = _for_each("grid_size", grid_size, _GRID_SIZE, names, is_shared=np.ndim(grid_size) == 0)
     axes = [
-        make_axis(data, name, values, size, codes + predictor._settings.categorical, runtime)
-        for name, values in zip(names, _grids(grid, names), strict=True)
+        make_axis(
+            data, name, values, _options.integer("grid_size", size, minimum=2), codes, runtime
+        )
+        for name, values, size in zip(names, grids, sizes, strict=True)
     ]
-    sample = (0 if kind == "global" else _PLOTTED_ROWS, seed)
     return Idea(
         features=[axis.name for axis in axes],
         kind=kind,
@@ -290,25 +312,26 @@ def idea(
         fidelity=predictor.fidelity,
         notes=list(predictor.notes),
         _axes=axes,
-        _curves=_trace(predictor, axes, (*flags, sample), runtime),
+        _curves=_trace(predictor, axes, settings, runtime),
         _library=data.library,
         _drop_noise=drop_noise,
+        _naming=predictor._naming,
         _predictor=predictor,
     )
 
 
-def _grids(grid: Any, names: list[Hashable]) -> list[Any]:
-    """The `grid` option of each feature."""
-    if isinstance(grid, Mapping):
-        if any(name not in names for name in grid):
-            raise ValueError(_options.invalid("grid", grid, f"a mapping from some of {names}"))
-        return [grid.get(name, "quantile") for name in names]
-    if isinstance(grid, str) or len(names) == 1:
-        return [grid] * len(names)
-    pair = _options.names(grid)
-    if len(pair) != 2:
-        raise ValueError(_options.invalid("grid", grid, "a grid for each of the two features"))
-    return pair
+def _for_each(
+    option: str, value: Any, default: Any, names: list[Hashable], *, is_shared: bool
+) -> list[Any]:
+    """Each feature's value of an option that may be one for all, a pair or a mapping."""
+    if isinstance(value, Mapping):
+        if any(name not in names for name in value):
+            raise ValueError(_options.invalid(option, value, f"a mapping from some of {names}"))
+        return [value.get(name, default) for name in names]
+    values = [value] * len(names) if is_shared else _options.names(value)
+    if len(values) != len(names):
+        raise ValueError(_options.invalid(option, value, f"a {option} for each feature"))
+    return values
 
 
 def _places(axes: list[Axis]) -> NDArray[np.intp]:
@@ -319,11 +342,13 @@ def _places(axes: list[Axis]) -> NDArray[np.intp]:
 def _trace(
     predictor: ClusterPredictor,
     axes: list[Axis],
-    settings: tuple[bool, bool, tuple[int, int] | list[int]],
+    settings: IdeaOptions,
     runtime: Runtime,
 ) -> Curves:
-    codebook, before = predictor._baseline()
-    runner = predictor._bound.runner
+    codebook, before = predictor._inspector.baseline()
+    runner, called = predictor._bound.runner, predictor._bound.for_new_values
+    if called is not None and not all(axis.is_observed for axis in axes):
+        runner = called
     if isinstance(runner, Batched):
         places = _places(axes)
         tally = _core.IdeaTally.start(before, predictor.soft, places.shape[1], settings)
@@ -337,22 +362,28 @@ def _trace(
         )
         for answer in runner.changed(changes, codebook, "tracing curves", runtime):
             tally.record(answer.variant, answer.start, answer.values)
-        codes, shares, within, rows, local = tally.finish()
+        found = tally.finish()
     else:
-        tables = [axis.table for axis in axes]
-        codes, shares, within, rows, local = _core.idea(runner, tables, settings, runtime)
+        tables = [axis.table if called is None else _as_given(axis) for axis in axes]
+        found = _core.idea(runner, tables, settings, runtime)
 
-    def decode(codes: NDArray[Any]) -> NDArray[Any]:
-        used = np.flatnonzero(np.bincount(codes.ravel()))
-        return codebook.labels_at(used.tolist())[np.searchsorted(used, codes)]
-
-    labels = list(codebook.codes)
+    naming, labels, codes = predictor._naming, list(codebook.codes), found["clusters"]
     order = sorted(range(len(codes)), key=lambda at: level_order(labels[codes[at]]))
+    rows, local = np.array(found["local_rows"], np.intp), found["local"]
     return Curves(
-        clusters=codebook.labels_at(codes[at] for at in order),
-        shares=shares[:, order],
-        within={labels[code]: curves[:, order] for code, curves in within},
-        rows=np.array(rows, np.intp),
-        local=local.take(order, axis=2) if predictor.soft else decode(local),
-        origins=decode(before.codes[rows]),
+        clusters=naming.of_all(codebook.labels_at(codes[at] for at in order)),
+        shares=found["shares"][:, order],
+        within={naming.of(labels[code]): it[:, order] for code, it in found["by_cluster"].items()},
+        rows=rows,
+        local=local.take(order, axis=2)
+        if predictor.soft
+        else naming.of_all(codebook.labels_of(local)),
+        origins=naming.of_all(codebook.labels_of(before.codes[rows])),
     )
+
+
+def _as_given(axis: Axis) -> Table:
+    """A grid as a user's encoders see it, whatever ``categorical`` says."""
+    table = read_vector(axis.column, str(axis.name))
+    table.labels = [axis.name]
+    return table

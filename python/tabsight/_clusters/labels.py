@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabsight import _options
-from tabsight._table import MISSING, Level, Table, level_order
+from tabsight import _core, _options
+from tabsight._table import (
+    MISSING,
+    Level,
+    Source,
+    Table,
+    check_paired,
+    level_order,
+    open_table,
+    read_vector,
+)
+from tabsight._table.optional import is_instance
 
 Codes: TypeAlias = NDArray[np.uint32]
 
@@ -41,8 +51,12 @@ class Codebook:
     def labels_at(self, codes: Iterable[int]) -> NDArray[Any]:
         """Return the labels of a few codes, in the one type that they share if they do."""
         known = list(self.codes)
-        labels = [known[code] for code in codes]
-        return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
+        return label_array([known[code] for code in codes])
+
+    def labels_of(self, codes: NDArray[Any]) -> NDArray[Any]:
+        """Return the same for an array of codes."""
+        used = np.flatnonzero(np.bincount(codes.ravel()))
+        return self.labels_at(used.tolist())[np.searchsorted(used, codes)]
 
     def assignment(self, codes: Codes, noise: object) -> Assignment:
         """Wrap `codes` for the extension."""
@@ -80,6 +94,12 @@ class Codebook:
         return self.codes.setdefault(label, len(self.codes))
 
 
+def label_array(labels: list[Any]) -> NDArray[Any]:
+    """Return labels as an array, in the one type that they share if they do."""
+    is_uniform = len(set(map(type, labels))) == 1 and isinstance(labels[0], str | Real)
+    return np.array(labels) if is_uniform else np.fromiter(labels, object, len(labels))
+
+
 def checked_noise(noise: object) -> Level | None:
     """Check the option that names the label of noise."""
     noise = noise.item() if isinstance(noise, np.generic) else noise
@@ -88,10 +108,34 @@ def checked_noise(noise: object) -> Level | None:
     return noise
 
 
-def find_cluster(clusters: NDArray[Any], cluster: Hashable) -> int:
-    """Return the place of the label `cluster` among `clusters`, or list the valid ones."""
-    labels: list[Hashable] = clusters.tolist()
-    return labels.index(_options.choice("cluster", cluster, labels))
+def hardened(labels: Any) -> Any:
+    """Return labels as they are, and memberships as the position of each row's largest."""
+    is_nested = isinstance(labels, list) and labels and isinstance(labels[0], list)
+    shape = np.shape(labels) if is_nested else getattr(labels, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
+        return labels
+    values = np.asarray(labels)
+    if values.dtype.kind not in "biuf" or not (np.abs(values - 0.5) <= 0.5001).all():
+        raise ValueError(
+            f"labels has {shape[1]} columns; expected one, or memberships from 0 to 1 with a "
+            "column for each cluster"
+        )
+    codes = _core.largest_memberships(values.astype(np.float64)).astype(np.int64)
+    if is_instance(labels, "pandas", "DataFrame"):
+        import pandas as pd
+
+        return pd.Series(codes, labels.index)
+    return codes
+
+
+def read_labels(source: Source, labels: Any) -> Table:
+    """Read labels given as a column's name, a vector or memberships."""
+    if source.is_name(labels):
+        column = source.positions([labels])
+        return source.read(column, column)
+    vector = open_table(hardened(labels), vector_name="labels")
+    check_paired(source, vector, "labels")
+    return read_vector(vector, "labels", categorical=True)
 
 
 def encode_given(table: Table, codebook: Codebook | None = None) -> tuple[Codebook, Codes]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +12,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabsight import _core
-from tabsight._table import make_frame, open_table
+from tabsight._table import Table, make_frame, open_table
 from tabsight._table.from_numpy import as_array
 from tabsight._table.optional import is_instance
 
 Positions: TypeAlias = NDArray[np.integer[Any]]
 # For each column's position, a column of values, and which of them goes in each row.
 Picked: TypeAlias = Mapping[int, tuple[Any, Positions]]
+
+
+def is_missing(value: Any) -> bool:
+    """Tell whether a Python value is None, NaN, or one of pandas' marks for a gap."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 class Library(ABC):
@@ -66,6 +72,10 @@ class Library(ABC):
     def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
         """Return a result frame: columns of this library or of numbers, then arrays of labels."""
 
+    @abstractmethod
+    def stack(self, first: Any, second: Any) -> Any:
+        """Return the rows of two tables with the same columns."""
+
     def equal(self, first: Any, second: Any) -> bool:
         """Tell whether two tables hold the same values."""
         return bool(first.equals(second))
@@ -104,6 +114,9 @@ class Numpy(Library):
 
     def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
         return make_frame({**own, **plain}, "polars")
+
+    def stack(self, first: Any, second: Any) -> Any:
+        return np.vstack([first, np.asarray(second)])
 
     def equal(self, first: Any, second: Any) -> bool:
         return bool(first.tobytes() == second.tobytes())
@@ -147,12 +160,18 @@ class Pandas(Library):
 
         if like is None:
             return pd.Series(values).array
-        if isinstance(like.dtype, pd.CategoricalDtype) and set(values) - set(like.categories):
+        if isinstance(like.dtype, pd.CategoricalDtype) and set(values) - {*like.categories, None}:
             raise ValueError("some are not among its categories")
         return pd.Series(values, dtype=pd.Series(like[:0]).dtype if len(like) else None).array
 
     def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
         return make_frame({**own, **plain}, "pandas")
+
+    def stack(self, first: Any, second: Any) -> Any:
+        import pandas as pd
+
+        second = second.to_pandas() if hasattr(second, "to_pandas") else pd.DataFrame(second)
+        return pd.concat([first, second.set_axis(first.columns, axis=1)], ignore_index=True)
 
 
 class Polars(Library):
@@ -187,6 +206,11 @@ class Polars(Library):
     def frame(self, own: Mapping[Any, Any], plain: Mapping[str, NDArray[Any]]) -> Any:
         return pl.DataFrame(dict(own)).hstack(make_frame(plain, "polars"))
 
+    def stack(self, first: Any, second: Any) -> Any:
+        second = pl.DataFrame(second, orient="row" if isinstance(second, np.ndarray) else None)
+        second.columns = first.columns
+        return pl.concat([first, second], how="vertical_relaxed")
+
 
 class Arrow(Library):
     """PyArrow tables."""
@@ -198,8 +222,8 @@ class Arrow(Library):
 
     def take(self, column: Any, rows: Positions) -> Any:
         # PyArrow cannot take from the views in which Polars hands over its text.
-        if (name := str(column.type)) in ("string_view", "binary_view"):
-            return column.cast(f"large_{name.removesuffix('_view')}").take(rows).cast(column.type)
+        if (plain := _without_views(column.type)) != column.type:
+            return column.cast(plain).take(rows).cast(column.type)
         return column.take(rows)
 
     def select(self, table: Any, positions: list[int]) -> Any:
@@ -228,6 +252,28 @@ class Arrow(Library):
         for position, (name, values) in enumerate(own.items()):
             table = table.add_column(position, name, [values])
         return table
+
+    def stack(self, first: Any, second: Any) -> Any:
+        import pyarrow as pa
+
+        second = (
+            pa.table(list(second.T), first.column_names)
+            if isinstance(second, np.ndarray)
+            else pa.table(second).select(first.column_names)
+        )
+        return pa.concat_tables([first, second.cast(first.schema)])
+
+
+def _without_views(kind: Any) -> Any:
+    """An Arrow type with plain text and bytes in the place of views."""
+    import pyarrow as pa
+
+    if pa.types.is_struct(kind):
+        return pa.struct([it.with_type(_without_views(it.type)) for it in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        inner = _without_views(kind.value_type)
+        return kind if inner == kind.value_type else pa.large_list(inner)
+    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
 
 
 class Data:
@@ -258,6 +304,42 @@ class Data:
     def rows(self, rows: Positions | slice) -> Any:
         """Return a copy of some rows."""
         return self.library.take_rows(self.table, rows)
+
+    def spread(self, most: int) -> NDArray[np.intp]:
+        """Return the positions of at most `most` rows, evenly spread from the first to the last."""
+        return np.linspace(0, self.n_rows - 1, min(most, self.n_rows)).round().astype(np.intp)
+
+    def mixed(self, sources: Positions) -> Any:
+        """Return rows whose every cell has the value of the row that `sources` names for it."""
+        library = self.library
+        needed, picks = np.unique(sources, return_inverse=True)
+        picks = np.ascontiguousarray(picks.reshape(sources.shape).T, library.index_type)
+        pool = self.rows(needed)
+        columns = {at: (library.column(pool, at), own) for at, own in enumerate(picks) if at}
+        return library.replace(library.take_rows(pool, picks[0]), columns)
+
+    def value(self, row: int, position: int) -> Any:
+        """Return one cell as a Python object, or None if it is missing."""
+        [value] = self.library.to_list(
+            self.library.column(self.rows(slice(row, row + 1)), position)
+        )
+        return None if is_missing(value) else value
+
+    def readable(self, categorical: list[Hashable]) -> Table:
+        """Read the columns that the extension can: a model may also take lists, say."""
+        declared = self.source.positions(categorical)
+        with suppress(ValueError, TypeError):
+            return self.source.read(self.source.others(()), declared)
+        positions = []
+        for position in self.source.others(()):
+            with suppress(ValueError, TypeError):
+                self.source.read([position], declared)
+                positions.append(position)
+        return self.source.read(positions, declared)
+
+    def with_rows(self, other: Data) -> Data:
+        """Return the table with the rows of a `matching` one below."""
+        return Data(self.library.stack(self.table, other.table), self.names)
 
     def select(self, positions: list[int]) -> Data:
         """Return the columns at `positions`."""

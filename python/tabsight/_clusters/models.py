@@ -5,12 +5,14 @@ Only the exact classes are recognised, since a subclass may predict differently.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tabsight._table import Source
 
 _METHODS = ("predict", "predict_proba", "transform")
 _SPECTRAL_METRICS = {"laplacian": "manhattan", "cosine": "cosine", "precomputed": "precomputed"}
@@ -19,6 +21,8 @@ _SAME_METRICS = {
     "sqeuclidean": "euclidean",
     "l1": "manhattan",
     "cityblock": "manhattan",
+    "arccos": "cosine",
+    "infinity": "chebyshev",
 }
 
 
@@ -33,21 +37,56 @@ class Scaler:
 
 
 @dataclass
+class Mixture:
+    """The weights of a Gaussian mixture's components, and the roots of their precisions."""
+
+    weights: NDArray[np.float64]
+    precision: NDArray[np.float64]
+
+
+@dataclass
+class Fit:
+    """A model's centres and, if it says, the mean squared distance of its rows from them."""
+
+    centres: NDArray[np.float64]
+    spread: float | None
+
+
+@dataclass
+class Inputs:
+    """The `names` of a model's columns if it keeps them, or else their number if it keeps that."""
+
+    names: list[Any]
+    width: int | None
+
+    def among(self, header: Source, others: list[Hashable]) -> set[Hashable]:
+        """Return the columns that the model may need, of a table that also holds `others`."""
+        if header.has_names and self.names:
+            return set(self.names)
+        names = set(header.labels).difference(others)
+        return names if self.width in (None, len(names)) else set()
+
+
+@dataclass
 class Quadratic:
-    """K-means, fuzzy c-means, or a mixture given its weights and roots of precisions."""
+    """K-means, fuzzy c-means, or a Gaussian mixture."""
 
     centres: NDArray[np.float64]
     fuzziness: float | None = None
-    mixture: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
+    mixture: Mixture | None = None
     scalers: list[Scaler] = field(default_factory=list)
 
 
 @dataclass
 class Metric:
-    """A distance by scikit-learn's name for it, or as a function, and its parameters."""
+    """A distance by scikit-learn's name for it, or as a function, and its parameters.
 
-    name: str | Callable[..., float]
+    A function takes two rows or, with `takes_table`, all rows and returns the matrix.
+    """
+
+    name: str | Callable[..., Any]
     parameters: dict[str, Any] = field(default_factory=dict)
+    takes_table: bool = False
 
     def __post_init__(self) -> None:
         if self.name in ("minkowski", "p") and set(self.parameters) <= {"p"}:
@@ -61,9 +100,23 @@ class Metric:
         """Return the parameters, with those that SciPy takes from the data if none are given."""
         if self.name == "seuclidean" and not self.parameters:
             return {"V": np.var(points, axis=0, ddof=1)}
-        if self.name == "mahalanobis" and not self.parameters:
-            return {"VI": np.linalg.inv(np.atleast_2d(np.cov(points, rowvar=False)))}
+        if self.name == "mahalanobis" and "VI" not in self.parameters:
+            covariance = self.parameters["V"] if self.parameters else np.cov(points, rowvar=False)
+            return {"VI": np.linalg.inv(np.atleast_2d(covariance))}
         return dict(self.parameters)
+
+
+@dataclass(eq=False)
+class KernelDistance:
+    """The squared distance between two rows in the space of a similarity `kernel`."""
+
+    kernel: Callable[..., float]
+    parameters: dict[str, Any]
+
+    def __call__(self, a: Any, b: Any) -> float:
+        pairs = ((a, a), (b, b), (a, b))
+        first, second, between = (self.kernel(*pair, **self.parameters) for pair in pairs)
+        return max(0.0, first + second - 2 * between)
 
 
 @dataclass
@@ -99,21 +152,46 @@ def labels_of(model: Any) -> Any:
     """Return the labels of the rows that a model was fitted to, if it keeps them."""
     clusterer = steps_of(model)[-1]
     labels: Any = getattr(clusterer, "labels_", None)
-    if _exact_class(clusterer) == "HDBSCAN" and labels is not None:
+    if exact_class(clusterer) == "HDBSCAN" and labels is not None:
         # It gives −2 and −3 to rows with infinity or gaps, which it did not cluster.
         return np.where(labels < -1, np.nan, labels)
+    if exact_class(clusterer, "hdbscan") and not getattr(clusterer, "_all_finite", True):
+        # The hdbscan package calls such rows noise, though it did not cluster them either.
+        is_finite = np.isfinite(dense(clusterer._raw_data)).all(axis=1)
+        return np.where(is_finite, labels, np.nan)
     return labels
+
+
+def fit_of(clusterer: Any) -> Fit | None:
+    """Return the centres of one of scikit-learn's clusterers, if it has any."""
+    match exact_class(clusterer):
+        case "KMeans" | "MiniBatchKMeans" | "BisectingKMeans" if hasattr(clusterer, "labels_"):
+            spread = float(clusterer.inertia_) / len(clusterer.labels_)
+            return Fit(_floats(clusterer.cluster_centers_), spread)
+        case "MiniBatchKMeans" | "MeanShift" | "AffinityPropagation":
+            return Fit(_floats(dense(clusterer.cluster_centers_)), None)
+        case "Birch":
+            return Fit(_floats(clusterer.subcluster_centers_), None)
+        case "GaussianMixture" | "BayesianGaussianMixture":
+            means, variances = _floats(clusterer.means_), _floats(clusterer.covariances_)
+            if clusterer.covariance_type in ("full", "tied"):
+                variances = np.diagonal(variances, axis1=-2, axis2=-1)
+            elif clusterer.covariance_type == "spherical":
+                variances = variances[:, np.newaxis]
+            spreads = np.broadcast_to(variances, means.shape).sum(axis=1)
+            return Fit(means, float(clusterer.weights_ @ spreads))
+    return None
 
 
 def quadratic_of(model: Any) -> Quadratic | None:
     """Return the parameters of k-means or a Gaussian mixture, also behind linear scalers."""
     *earlier, last = steps_of(model)
     scalers = scalers_of(earlier)
-    if scalers is None or not _has_plain_pipelines(model):
+    if scalers is None or not has_plain_pipelines(model):
         return None
-    if _exact_class(last) in ("KMeans", "MiniBatchKMeans"):
+    if exact_class(last) in ("KMeans", "MiniBatchKMeans"):
         return Quadratic(_floats(last.cluster_centers_), scalers=scalers)
-    if _exact_class(last) != "GaussianMixture":
+    if exact_class(last) != "GaussianMixture":
         return None
     means, roots = _floats(last.means_), _floats(last.precisions_cholesky_)
     if last.covariance_type in ("full", "tied"):
@@ -123,7 +201,11 @@ def quadratic_of(model: Any) -> Quadratic | None:
     else:
         roots = np.broadcast_to(roots.reshape(len(means), -1), means.shape)
     weights = _floats(last.weights_)
-    return Quadratic(means, mixture=(weights, roots), scalers=scalers) if weights.all() else None
+    return (
+        Quadratic(means, mixture=Mixture(weights, roots), scalers=scalers)
+        if weights.all()
+        else None
+    )
 
 
 def scalers_of(steps: list[Any]) -> list[Scaler] | None:
@@ -131,7 +213,7 @@ def scalers_of(steps: list[Any]) -> list[Scaler] | None:
     scalers = []
     for step in steps:
         centre, divisor, factor, shift, clip = None, None, 1.0, 0.0, None
-        match _exact_class(step):
+        match exact_class(step):
             case "StandardScaler":
                 # `mean_` is set without `with_mean` too, and `scale_` is 1 at zero variance.
                 centre = step.mean_ if step.with_mean else None
@@ -155,30 +237,60 @@ def scalers_of(steps: list[Any]) -> list[Scaler] | None:
 
 def metric_of(clusterer: Any) -> Metric | None:
     """Return the distance that a clusterer measures by, if it says."""
-    if getattr(clusterer, "metric", None) is not None:
-        parameters = dict(getattr(clusterer, "metric_params", None) or {})
-        if clusterer.metric in ("minkowski", "p") and getattr(clusterer, "p", None) is not None:
+    if (metric := getattr(clusterer, "metric", None)) is not None:
+        # The hdbscan package takes a metric's parameters as further keywords.
+        given = getattr(clusterer, "metric_params", None) or getattr(
+            clusterer, "_metric_kwargs", {}
+        )
+        parameters = dict(given)
+        if metric in ("minkowski", "p") and getattr(clusterer, "p", None) is not None:
             parameters.setdefault("p", clusterer.p)
-        return Metric(clusterer.metric, parameters)
+        return Metric(
+            metric,
+            parameters,
+            takes_table=exact_class(clusterer) == "AgglomerativeClustering" and callable(metric),
+        )
     affinity = getattr(clusterer, "affinity", None)
     if isinstance(affinity, str):
         kernel = affinity.removesuffix("_nearest_neighbors")
         return Metric(_SPECTRAL_METRICS.get(kernel, "euclidean"))
+    if callable(affinity):
+        return Metric(KernelDistance(affinity, getattr(clusterer, "kernel_params", None) or {}))
     return None
 
 
-def _exact_class(model: Any) -> str | None:
+def is_precomputed(model: Any) -> bool:
+    """Tell whether a model saw only distances or affinities, and so cannot predict."""
+    metric = metric_of(steps_of(model)[-1]) if is_from(model, "sklearn") else None
+    return metric is not None and metric.name == "precomputed"
+
+
+def is_from(model: Any, *packages: str) -> bool:
+    """Tell whether a model, or the last step of a pipeline, is of a class in one of `packages`."""
+    return type(steps_of(model)[-1]).__module__.partition(".")[0] in packages
+
+
+def exact_class(model: Any, package: str = "sklearn") -> str | None:
+    """Return the name of a model's class, if it is the package's own and was not patched."""
     kind = type(model)
-    if not kind.__module__.startswith("sklearn.") or any(name in vars(model) for name in _METHODS):
+    if not kind.__module__.startswith(f"{package}.") or any(
+        name in vars(model) for name in _METHODS
+    ):
         return None
     return kind.__name__
 
 
-def _has_plain_pipelines(model: Any) -> bool:
+def dense(points: Any) -> NDArray[Any]:
+    """Return a frame, an array or a sparse matrix as an array."""
+    return np.asarray(points.toarray() if hasattr(points, "toarray") else points)
+
+
+def has_plain_pipelines(model: Any) -> bool:
+    """Tell whether every pipeline in a model is scikit-learn's own."""
     if not isinstance(getattr(model, "steps", None), list):
         return True
     steps = (step for _, step in model.steps)
-    return _exact_class(model) == "Pipeline" and all(map(_has_plain_pipelines, steps))
+    return exact_class(model) == "Pipeline" and all(map(has_plain_pipelines, steps))
 
 
 def _floats(values: Any) -> NDArray[np.float64]:

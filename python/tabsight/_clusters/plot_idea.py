@@ -17,7 +17,6 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from tabsight import _plotting
-from tabsight._clusters.labels import find_cluster
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +27,10 @@ if TYPE_CHECKING:
 
 _DRAWN_ROWS = 150
 _MAX_PANELS = 12
-_OTHERS = "#B5B5B5"
+_OTHERS = "#C9C0AE"
+_NOISE = "#8C8C8C"
+# Bands that would cover more of the panel than this are drawn as their edges.
+_MOST_FILLED = 0.2
 _MAX_TICKS = 30
 _DAY = 86_400
 # This module of matplotlib has no type annotations.
@@ -46,17 +48,32 @@ class _View:
 
     @cached_property
     def colors(self) -> list[Any]:
-        """A colour for each of the `leading` clusters, and grey for the others."""
-        own = dict(zip(self.leading, _plotting.PALETTE, strict=False))
-        return [own.get(at, _OTHERS) for at in range(len(self.result.clusters))]
+        """A colour for each of the `leading` clusters, grey for noise, and one for the others."""
+        own = dict(
+            zip((at for at in self.leading if at != self.noise), _plotting.PALETTE, strict=False)
+        )
+        return [
+            _NOISE if at == self.noise else own.get(at, _OTHERS)
+            for at in range(len(self.result.clusters))
+        ]
+
+    @cached_property
+    def noise(self) -> int | None:
+        """The place of the noise among the curves."""
+        is_noise = self.result._naming.is_noise
+        return next(
+            (at for at, it in enumerate(self.result.clusters.tolist()) if is_noise(it)), None
+        )
 
     @cached_property
     def leading(self) -> list[int]:
-        """As many clusters as there are colours: those most often commonest, then the largest."""
+        """The clusters most often commonest, then the largest, while colours last; and noise."""
         shares = self.result._curves.shares
         wins = np.bincount(shares.argmax(axis=1), minlength=shares.shape[1])
-        order = np.lexsort([-shares.max(axis=0), -wins])
-        return sorted(order[: len(_plotting.PALETTE)].tolist())
+        order = [at for at in np.lexsort([-shares.max(axis=0), -wins]).tolist() if at != self.noise]
+        return sorted(order[: len(_plotting.PALETTE)]) + (
+            [] if self.noise is None else [self.noise]
+        )
 
     @property
     def quantity(self) -> str:
@@ -67,10 +84,11 @@ def plot_idea(
     result: Idea, cluster: Hashable | None, mass: float, ax: Axes | None
 ) -> Axes | Figure:
     """Draw one panel, or one for each original cluster."""
-    at = None if cluster is None else find_cluster(result.clusters, cluster)
+    naming, clusters = result._naming, result.clusters.tolist()
+    at = None if cluster is None else naming.find(clusters, cluster)
     curves = result._curves
     names = " and ".join(_plotting.label(name, 24) for name in result.features)
-    subject = "the clusters" if at is None else f"cluster {_plotting.label(cluster, 16)}"
+    subject = "the clusters" if at is None else naming.plotted(clusters[at])
     title = f"Effect of {names} on {subject}"
     is_one_line_each = at is not None and len(result._axes) == 1
     if not curves.within or ax is not None or is_one_line_each:
@@ -91,7 +109,7 @@ def plot_idea(
         panel = figure.add_subplot(n_down, n_across, place + 1)
         view = _View(result, curves.within[origin], curves.local[curves.origins == origin])
         _panel(panel, view, at, mass, with_key=place == n_across - 1)
-        heading = f"rows from cluster {_plotting.label(origin, 16)}"
+        heading = f"rows from {naming.plotted(origin)}"
         panel.set_title(heading, loc="left", fontsize=_plotting.FONT_SIZE)
     if len(origins) < len(curves.within):
         title += f" (first {len(origins)} of {len(curves.within)} clusters)"
@@ -120,7 +138,7 @@ def _memberships(ax: Axes, view: _View, mass: float, with_key: bool) -> None:
         if view.result.kind == "local":
             _local_lines(ax, axis, view.local[:, :, at], view.colors[at])
         else:
-            _band(ax, axis, view.local[:, :, at], mass, view.colors[at])
+            _band(ax, axis, view.local[:, :, at], mass, view.colors[at], len(view.leading))
             _curve(ax, axis, view.shares[:, at], view.colors[at])
     _finish_curves(ax, axis, "membership" if view.result.kind == "local" else view.quantity)
     if with_key:
@@ -148,7 +166,12 @@ def _by_origin(ax: Axes, view: _View, at: int) -> None:
     lines = {origin: _curve(ax, axis, within[origin][:, at], colors[origin]) for origin in within}
     named = [origin for origin in within if colors[origin] != _OTHERS]
     _finish_curves(ax, axis, view.quantity)
-    _plotting.legend(ax, [lines[origin] for origin in named], named, title="rows from")
+    _plotting.legend(
+        ax,
+        [lines[origin] for origin in named],
+        map(view.result._naming.short, named),
+        title="rows from",
+    )
 
 
 def _commonest(ax: Axes, view: _View, with_key: bool) -> None:
@@ -224,23 +247,30 @@ def _local_lines(ax: Axes, axis: Axis, curves: NDArray[Any], color: Any) -> None
     ax.add_collection(LineCollection(lines, colors=color, linewidths=0.6, alpha=alpha))
 
 
-def _band(ax: Axes, axis: Axis, curves: NDArray[Any], mass: float, color: Any) -> None:
+def _band(
+    ax: Axes, axis: Axis, curves: NDArray[Any], mass: float, color: Any, n_bands: int = 1
+) -> None:
     if mass == 0 or not len(curves):
         return
     order, x = _ordered(axis)
     low, high = np.quantile(curves[:, order], [0.5 - mass / 2, 0.5 + mass / 2], axis=0)
     if axis.kind == "categorical":
         ax.vlines(x, low, high, color=color, alpha=0.25, linewidth=9)
-    else:
+    elif n_bands * np.average(high - low, weights=np.diff(_edges(x))) <= _MOST_FILLED:
         ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
+    else:
+        ax.fill_between(
+            x, low, high, facecolor="none", edgecolor=color, linewidth=0.7, linestyle=":"
+        )
 
 
 def _key(ax: Axes, view: _View, title: str = "cluster") -> None:
     shown, clusters = view.leading, view.result.clusters
     if len(shown) < len(clusters):
-        title += f"\n({len(shown)} of {len(clusters)})"
+        n_noise = view.noise is not None
+        title += f"\n({len(shown) - n_noise} of {len(clusters) - n_noise})"
     patches = [Patch(color=view.colors[at]) for at in shown]
-    _plotting.legend(ax, patches, clusters[shown], title=title)
+    _plotting.legend(ax, patches, map(view.result._naming.short, clusters[shown]), title=title)
 
 
 def _finish_curves(ax: Axes, axis: Axis, ylabel: str) -> None:
@@ -255,7 +285,10 @@ def _dress(ax: Axes, axis: Axis, side: Literal["x", "y"]) -> None:
     ruler, observed = getattr(ax, f"{side}axis"), _on_plot(axis, axis.observed)
     if axis.kind == "categorical":
         step = math.ceil(len(places) / _MAX_TICKS)
-        names = [_plotting.label(value, 16) for value in axis.values[::step]]
+        names = [
+            _plotting.label("(missing)" if value is None else value, 16)
+            for value in axis.values[::step]
+        ]
         is_crowded = side == "x" and sum(map(len, names)) > 40
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         ruler.set_ticks(places[::step], names, **slant)

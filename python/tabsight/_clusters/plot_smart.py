@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _plotting
-from tabsight._clusters.labels import find_cluster
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,8 +26,12 @@ def plot_smart(
     title, score = "What the clusters depend on", result._score_name()
     spreads = result._overall
     if cluster is not None:
-        spreads = result._per_cluster[:, find_cluster(result.clusters, cluster)]
-        title = f"What cluster {_plotting.label(cluster)} depends on"
+        clusters = result.clusters.tolist()
+        at = result._naming.find(clusters, cluster)
+        spreads, title = (
+            result._per_cluster[:, at],
+            f"What {result._naming.plotted(clusters[at])} depends on",
+        )
     is_stacked = stacked and cluster is None
     scores = result._per_cluster[:, :, 0].sum(axis=1) if is_stacked else spreads[:, 0]
     order = np.argsort(scores, kind="stable")[:limit]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -11,34 +11,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
-from tabsight._clusters import models
-from tabsight._clusters.assigners import Assigner, Bound, Function, GivenCentres, Settings
-from tabsight._clusters.labels import Assignment, Codebook, Codes, checked_noise, encode_given
+from tabsight._clusters import choice, models
+from tabsight._clusters.assigners import Bound, Function, GivenCentres, Settings
+from tabsight._clusters.explained import Reading, read_explained
+from tabsight._clusters.labels import checked_noise
 from tabsight._clusters.libraries import Data
-from tabsight._clusters.stand_in import Neighbours, Space, space_of
+from tabsight._clusters.naming import Naming
+from tabsight._clusters.rowwise import Counterfactual, Inspector, is_table
+from tabsight._clusters.stand_in import Space, StandIn, space_of
 from tabsight._note import Note
-from tabsight._result import counted, note_lines
+from tabsight._result import note_lines
 from tabsight._runtime import Progress, Runtime
-from tabsight._table import (
-    MISSING,
-    SAMPLE_ROWS,
-    Source,
-    check_paired,
-    collect_sample,
-    is_lazy,
-    open_table,
-    read_vector,
-)
-from tabsight._table.lazy import check_named, open_header
+from tabsight._table import SAMPLE_ROWS
+
+_STAND_INS = {
+    "centres": "nearest centre",
+    "weighted_centres": "nearest centre, with a weight for each column",
+    "softmax": "softmax regression",
+    "nearest_row": "nearest row",
+}
 
 
 class ClusterPredictor:
     """A fitted clustering and the table to explain it on. It is never refitted.
 
-    K-means, mini-batch k-means and Gaussian mixtures run natively, also behind scikit-learn's
-    linear scalers. Any other model is called in batches, and gets every column in the library and
-    types of `X`. A model that cannot assign new rows, such as DBSCAN, gets a nearest-neighbour
-    stand-in that searches in the model's own space and metric.
+    K-means, Gaussian mixtures, k-modes and k-prototypes run natively, also behind scikit-learn's
+    scalers, imputers, encoders, ``ColumnTransformer`` and PCA. Any other model is called in
+    batches, and gets every column in the library and types of `X`. A model that cannot assign new
+    rows, such as DBSCAN, gets a stand-in: the nearest row in the model's own space and metric.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ class ClusterPredictor:
         A fitted clusterer, a pipeline that ends in one, or a function like `predict`.
     X : table of shape (n_rows, n_columns)
         The model's input. For a model with a stand-in, the rows that it was fitted to.
-    labels : vector or column name, optional
+    labels : vector, column name or memberships, optional
         The clustering's own labels, to measure `fidelity` against. A model that cannot assign
         rows supplies its ``labels_``.
     predict : callable, optional
@@ -54,6 +54,8 @@ class ClusterPredictor:
     soft : bool
         Use memberships (``predict_proba``) instead of labels. A model that has only
         ``predict_proba`` is always soft.
+    names : mapping, optional
+        A name for some or all of the labels, which `labels`, every result and every plot then use.
     noise : label or None
         The label of rows that are in no cluster.
     batch_size : int or "auto"
@@ -63,6 +65,10 @@ class ClusterPredictor:
         Columns of codes, which get their levels as a grid.
     exclude : list of str
         Columns not to explain. The model still gets them, unless it was fitted without them.
+    groups : column name or vector, optional
+        Rows that belong together. A stand-in's fidelity is measured on whole held-out groups.
+    wild_values : {"auto", "keep"}
+        Whether a stand-in for plain labels takes a code such as -999 for missing.
     sample_rows : int
         The size of the sample taken from a Polars lazy frame or a Dask frame.
     random_state : int
@@ -75,7 +81,10 @@ class ClusterPredictor:
     Attributes
     ----------
     fidelity : float
-        The share of `labels` that `assigned` reproduces.
+        The share of `labels` that `assigned` reproduces; for a stand-in, on held-out rows.
+    stand_in : {"centres", "weighted_centres", "softmax", "nearest_row"} or None
+        The kind of the stand-in, if there is one.
+    noise : label or None
     soft : bool
         Whether the model gives memberships.
     notes : list of Note
@@ -99,43 +108,51 @@ class ClusterPredictor:
         *,
         predict: Callable[[Any], Any] | None = None,
         soft: bool = False,
+        names: Mapping[Any, str] | None = None,
         noise: Hashable = -1,
         batch_size: int | Literal["auto"] = "auto",
         categorical: Any = (),
         exclude: Any = (),
+        groups: Any = None,
+        wild_values: str = "auto",
         sample_rows: int = SAMPLE_ROWS,
         random_state: Any = 0,
         n_jobs: int | None = None,
         progress: Progress = "auto",
     ) -> None:
-        runtime = Runtime(n_jobs, progress)
+        runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
         is_auto = isinstance(batch_size, str) and batch_size == "auto"
-        self._settings = Settings(
-            soft=_options.flag("soft", soft),
-            noise=checked_noise(noise),
-            batch_size=None
-            if is_auto
-            else _options.integer("batch_size", batch_size, other='or "auto"'),
+        size = None if is_auto else _options.integer("batch_size", batch_size, other='or "auto"')
+        _options.choice("wild_values", wild_values, ("auto", "keep"))
+        self.noise = checked_noise(noise)
+        self.soft = choice.is_soft(model, predict, _options.flag("soft", soft))
+        own = choice.own_assigner(model, predict, self.soft)
+        if labels is None and (own is None or predict is not None):
+            labels = choice.own_labels(model, X, required=own is None)
+
+        reading = Reading(
+            labels=labels,
+            groups=groups,
+            noise=self.noise,
             categorical=_options.names(categorical),
-            seed=_options.seed(random_state),
-            n_jobs=n_jobs,
+            exclude=_options.names(exclude),
+            sample_rows=_options.integer("sample_rows", sample_rows),
+            seed=seed,
         )
-        self.notes: list[Note] = []
-        function = self._function_of(model, predict)
-        if labels is None and (function is None or predict is not None):
-            labels = self._labels_of(model, X, required=function is None)
-        header = open_header(X)
-        excluded = [header.labels[at] for at in header.positions(_options.names(exclude))]
-        inputs = _inputs_of(model, header, labels if header.is_name(labels) else None)
-        self._unexplained = [name for name in excluded if name in inputs]
-        dropped = [name for name in excluded if name not in inputs]
-        self._read(X, header, labels, dropped, sample_rows, runtime)
-        self._keep_fitted_columns(model)
-        self._assigner = function or self._stand_in(model)
-        self.soft = self._settings.soft
-        self._bound = self._assigner.bind(self._data, self._settings, runtime)
-        self.notes += self._bound.notes
-        self.fidelity = self._measure_fidelity()
+        self._input = read = read_explained(X, choice.inputs_of(model), reading, runtime)
+        self._data = read.data
+        self._settings = Settings(self.soft, self.noise, size, read.categorical, seed, n_jobs)
+
+        if own is None:
+            assert read.given is not None
+            own = StandIn(read.given, space_of(model, read.data), read.groups, wild_values)
+        self._assigner = own
+        self._bound = bound = own.bind(read.data, self._settings, runtime)
+        known = bound.codebook.codes | ({} if read.given is None else read.given.codebook.codes)
+        self._naming = Naming.checked(names, known, self.noise)
+        self.stand_in = bound.stand_in
+        self.fidelity = self._agreement() if bound.fidelity is None else bound.fidelity
+        self.notes: list[Note] = read.notes + bound.notes + self._fidelity_note()
 
     @classmethod
     def from_centers(
@@ -170,21 +187,22 @@ class ClusterPredictor:
         X: Any,
         *,
         transform: Any = None,
-        metric: str | Callable[..., float] = "gower",
+        metric: str | Callable[..., float] = "auto",
         **options: Any,
     ) -> Self:
-        """Explain plain labels through the nearest-neighbour stand-in.
+        """Explain plain labels through the stand-in that best reproduces held-out ones.
 
         Parameters
         ----------
-        labels : vector or column name
+        labels : vector, column name or memberships of shape (n_rows, n_clusters)
             Rows without a label are left out.
         X : table of shape (n_rows, n_columns)
         transform : callable or fitted transformer, optional
             From a table like `X` to the space that was clustered.
         metric : str or callable
-            "gower", "euclidean", "manhattan", or any other that scikit-learn's
-            ``NearestNeighbors`` takes.
+            "auto" tries the nearest centre, a softmax regression and the nearest row. Any other
+            takes the nearest row by that distance: "gower", "euclidean", "manhattan", or another
+            that scikit-learn's ``NearestNeighbors`` takes.
         **options
             As for `ClusterPredictor`.
 
@@ -205,21 +223,33 @@ class ClusterPredictor:
         return cls(Space(models.Metric(metric), transform), X, labels, **options)
 
     @property
+    def table(self) -> Any:
+        """The rows that are explained, with the columns that the model gets."""
+        return self._data.table
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The position in ``X`` of each row of `table`."""
+        return self._input.positions(np.arange(self._data.n_rows))
+
+    @property
     def labels(self) -> NDArray[Any]:
         """The clustering's label of each row: as given, or else as the model assigns it."""
-        return self.assigned if self._given is None else self._given[0].labels()[self._given[1]]
+        if (given := self._input.given) is None:
+            return self.assigned
+        return self._naming.of_all(given.codebook.labels())[given.codes]
 
     @property
     def assigned(self) -> NDArray[Any]:
         """The label that each unchanged row is assigned, which explanations compare with."""
-        return self._bound.codebook.labels()[self._bound.codes]
+        return self._naming.of_all(self._bound.codebook.labels())[self._bound.codes]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the cluster of each row of `X`, whose columns are matched by name."""
         answer = self._bound.predict(self._data.matching(X))
-        if not self.soft:
-            return answer
-        return self._bound.codebook.labels()[_core.largest_memberships(answer)]
+        if self.soft:
+            answer = self._bound.codebook.labels()[_core.largest_memberships(answer)]
+        return self._naming.of_all(answer)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return a soft model's memberships for `X`, of shape (n_rows, n_clusters)."""
@@ -227,8 +257,79 @@ class ClusterPredictor:
             raise ValueError("only a soft model has memberships; pass soft=True or a fuzziness")
         return self._bound.predict(self._data.matching(X))
 
+    def explain(self, rows: Any = None) -> Any:
+        """Say why rows are in their clusters: what each column adds to the lead over the runner-up.
+
+        A row's contributions are Shapley values, and sum to its margin. They are exact on a native
+        path, where the margin is in the model's own cost, such as squared distance. For any other
+        model they are sampled, and the margin is in membership, which for a hard model is 1.
+
+        Parameters
+        ----------
+        rows : int, list of int or table, optional
+            Positions in ``X``, or new rows. The default is every row that is explained.
+
+        Returns
+        -------
+        dataframe
+            row, cluster, runner_up, margin, feature and contribution; each row's largest first.
+
+        Examples
+        --------
+        >>> import tabsight as ts
+        >>> X = {"spend": [1, 3, 7, 9], "visits": [4, 6, 4, 6]}
+        >>> ts.ClusterPredictor.from_centers([[2, 5], [8, 5]], X).explain(0).rows()
+        [(0, 0, 1, 48.0, 'spend', 48.0), (0, 0, 1, 48.0, 'visits', 0.0)]
+        """
+        inspector, places, positions = self._locate(rows, "rows")
+        return inspector.explain(places, positions, Runtime(self._settings.n_jobs))
+
+    def counterfactual(self, row: Any, to: Hashable = None, features: Any = None) -> Counterfactual:
+        """Find the smallest change that moves a row: in the fewest columns, by the least steps.
+
+        Each new value is one that its column holds in another row. It says what the model would
+        do, not what would happen to a customer who changed so.
+
+        Parameters
+        ----------
+        row : int or table of one row
+            A position in ``X``, or a new row.
+        to : label or name, optional
+            The cluster to reach. By default any other will do.
+        features : list of str, optional
+            The columns that may change. The default is all that are explained.
+
+        Returns
+        -------
+        Counterfactual
+
+        Raises
+        ------
+        UnsuitableError
+            If no change in these columns was found that moves the row there.
+
+        Examples
+        --------
+        >>> import tabsight as ts
+        >>> X = {"spend": [1, 3, 7, 9], "visits": [4, 6, 4, 6]}
+        >>> ts.ClusterPredictor.from_centers([[2, 5], [8, 5]], X).counterfactual(0).changes
+        {'spend': 7}
+        """
+        source = self._data.source
+        if features is None:
+            columns = source.others(source.positions(self._input.unexplained))
+        else:
+            columns = source.positions(_options.names(features))
+        inspector, places, positions = self._locate(row, "row")
+        if len(places) != 1:
+            raise ValueError(f"a counterfactual is for one row, not {len(places):,}")
+        runtime = Runtime(self._settings.n_jobs)
+        found = inspector.counterfactual(int(places[0]), int(positions[0]), to, columns, runtime)
+        found.notes += self._fidelity_note()
+        return found
+
     def __repr__(self) -> str:
-        n_clusters = len(set(self.assigned.tolist()) - {self._settings.noise})
+        n_clusters = len(set(self.assigned.tolist()) - {self.noise})
         heading = (
             f"ClusterPredictor: {n_clusters:,} {'soft' if self.soft else 'hard'} clusters in "
             f"{self._data.n_rows:,} rows of {len(self._data.names):,} columns, "
@@ -240,150 +341,69 @@ class ClusterPredictor:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_bound"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_bound", "_inspector")
+        }
 
     @cached_property
     def _bound(self) -> Bound:
         """Made again after unpickling."""
         return self._assigner.bind(self._data, self._settings, Runtime(self._settings.n_jobs))
 
-    def _baseline(self) -> tuple[Codebook, Assignment]:
-        """Return the unchanged rows' clusters, and a codebook that one call may add labels to."""
-        codebook = Codebook(self._bound.codebook.codes)
-        if not self.soft and self._settings.noise is not None:
-            codebook.codes.setdefault(self._settings.noise, len(codebook.codes))
-        return codebook, codebook.assignment(self._bound.codes, self._settings.noise)
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self._data, self._bound, self._settings, self._naming)
 
-    def _function_of(self, model: Any, predict: Any) -> Assigner | None:
-        """How the model assigns rows, if it can."""
-        if predict is not None:
-            if not callable(predict):
-                raise TypeError(_options.invalid("predict", predict, "a function of a table"))
-            return Function(predict)
-        if isinstance(model, type):
-            raise TypeError(f"model is the class {model.__name__}; pass a fitted instance")
-        if hasattr(model, "predict_proba") and not hasattr(model, "predict"):
-            self._settings.soft = True
-        method = "predict_proba" if self._settings.soft else "predict"
-        if hasattr(model, method):
-            return Function(getattr(model, method), model)
-        if callable(model):
-            return Function(model)
-        if isinstance(model, GivenCentres):
-            return model
-        if self._settings.soft:
-            raise ValueError("soft=True needs a model with predict_proba, or a `predict` function")
-        return None
+    def _locate(self, rows: Any, option: str) -> tuple[Inspector, NDArray[np.intp], NDArray[Any]]:
+        """Return who answers for `rows`, their places in its table, and their positions."""
+        if not is_table(rows):
+            places = self._input.places(rows, option)
+            return self._inspector, places, self._input.positions(places)
+        new, assigner = self._data.matching(rows), self._assigner
+        if self.stand_in is not None:
+            # The new rows have no labels, so the stand-in must not be fitted again.
+            assigner = Function(lambda table: self._bound.predict(Data(table, self._data.names)))
+        data, positions = self._data.with_rows(new), np.arange(new.n_rows)
+        bound = assigner.bind(data, self._settings, Runtime(self._settings.n_jobs))
+        return (
+            Inspector(data, bound, self._settings, self._naming),
+            self._data.n_rows + positions,
+            positions,
+        )
 
-    @staticmethod
-    def _labels_of(model: Any, X: Any, *, required: bool) -> Any:
-        labels = models.labels_of(model)
-        if labels is None and required:
-            raise TypeError(
-                f"{type(model).__name__} has no predict, predict_proba or labels_. Fit it first; "
-                "for plain labels use ClusterPredictor.from_labels, and for centres from_centers"
-            )
-        if labels is None or (not is_lazy(X) and len(labels) == open_table(X).n_rows):
-            return labels
-        if required:
-            raise ValueError(
-                f"the lengths differ: this model cannot assign new rows, so X must be the "
-                f"{len(labels):,} rows that it was fitted to, in memory"
-            )
-        return None
-
-    def _read(
-        self,
-        X: Any,
-        header: Source,
-        labels: Any,
-        exclude: list[Hashable],
-        sample_rows: int,
-        runtime: Runtime,
-    ) -> None:
-        """Set the table, the given labels, and each row's position in `X` unless all are kept."""
-        sample_rows = _options.integer("sample_rows", sample_rows)
-        self._rows: NDArray[np.int64] | None = None
-        if is_lazy(X):
-            check_named(header, labels=labels)
-            seed = self._settings.seed
-            sample = collect_sample(
-                X, labels, size=sample_rows, seed=seed, exclude=exclude, runtime=runtime
-            )
-            X, exclude, self._rows = sample.frame, [], sample.rows
-            self.notes += sample.notes
-        data = Data(X)
-        is_name = data.source.is_name(labels)
-        data.source.positions(self._settings.categorical)
-        dropped = data.source.positions([*exclude, *([labels] if is_name else [])])
-        self._data = data.select(data.source.others(dropped))
-        self._settings.categorical = [
-            c for c in self._settings.categorical if c in self._data.source
-        ]
-        self._given: tuple[Codebook, Codes] | None = None
-        if is_name:
-            self._given = encode_given(data.source.read(dropped[-1:], dropped[-1:]))
-        elif labels is not None:
-            vector = open_table(labels, vector_name="labels")
-            check_paired(data.source, vector, "labels")
-            self._given = encode_given(read_vector(vector, "labels", categorical=True))
-        if self._given is not None and MISSING in self._given[1]:
-            kept = np.flatnonzero(self._given[1] != MISSING)
-            if not len(kept):
-                raise ValueError("no rows are left: the label is missing in all of them")
-            left_out = counted(data.n_rows - len(kept), "row")
-            self.notes.append(f"Left out {left_out} where the label is missing.")
-            self._data = self._data.keeping(kept)
-            self._given = self._given[0], self._given[1][kept]
-            self._rows = kept if self._rows is None else self._rows[kept]
-
-    def _keep_fitted_columns(self, model: Any) -> None:
-        """Give a model that knows its columns by name those, in its own order."""
-        source, fitted = self._data.source, models.columns_of(model)
-        if not (fitted and source.has_names and all(name in source for name in fitted)):
-            return
-        if n_others := len(source.labels) - len(fitted):
-            left_out = counted(n_others, "column")
-            self.notes.append(f"Left out {left_out} that the model was not fitted to.")
-        self._data = self._data.select(source.positions(fitted))
-        self._settings.categorical = [c for c in self._settings.categorical if c in fitted]
-
-    def _stand_in(self, model: Any) -> Assigner:
-        assert self._given is not None
-        codebook, codes = self._given
-        given = codebook.assignment(codes, self._settings.noise)
-        return Neighbours(codebook, given, space_of(model, self._data, self.notes))
-
-    def _measure_fidelity(self) -> float:
-        if self._given is None:
+    def _agreement(self) -> float:
+        """The share of the given labels that the model assigns."""
+        if (given := self._input.given) is None:
             return 1.0
-        codebook, codes = self._given
-        same = np.array([self._bound.codebook.codes.get(label, -1) for label in codebook.codes])
-        n_right = int(np.count_nonzero(same[codes] == self._bound.codes))
-        who = "nearest-neighbour stand-in" if isinstance(self._assigner, Neighbours) else "model"
-        if n_right < len(codes):
-            share = min(n_right / len(codes), 0.999)
-            self.notes.append(
-                f"The {who} reproduces {n_right:,} of the {len(codes):,} given labels (fidelity "
-                f"{share:.3f}); results describe its assignment."
-            )
-        return n_right / len(codes)
+        same = np.array([self._bound.codebook.codes.get(it, -1) for it in given.codebook.codes])
+        return float(np.mean(same[given.codes] == self._bound.codes))
 
+    def _fidelity_note(self) -> list[Note]:
+        if self.fidelity == 1 and self.stand_in is None:
+            return []
+        shown = f"fidelity {self.fidelity if self.fidelity == 1 else min(self.fidelity, 0.999):.3f}"
+        if self.stand_in is not None:
+            kind = _STAND_INS[self.stand_in]
+            return [Note(f"Results describe a stand-in ({kind}), with {shown} on held-out rows.")]
+        n_rows = self._data.n_rows
+        text = (
+            f"The model reproduces {round(self.fidelity * n_rows):,} of the {n_rows:,} given "
+            f"labels ({shown}); results describe its assignment."
+        )
+        return [Note(text)]
 
-def _inputs_of(model: Any, header: Source, label_column: Hashable | None) -> set[Hashable]:
-    """The columns that the model may need, as far as it says."""
-    names = set(header.labels) - {label_column}
-    if isinstance(model, Space):
-        return set() if model.transform is None else names
-    if header.has_names and (fitted := models.columns_of(model)):
-        return set(fitted)
-    is_centres = isinstance(model, GivenCentres)
-    width = (
-        len(open_table(model.centers).labels)
-        if is_centres
-        else getattr(model, "n_features_in_", None)
-    )
-    return names if width in (None, len(names)) else set()
+    def _noise_note(self, lacks: str) -> list[Note]:
+        """The note on the clustering's own noise, which a stand-in may count differently."""
+        labels = self._input.given or self._bound
+        code = labels.codebook.codes.get(self.noise)
+        n_rows = 0 if code is None else int(np.count_nonzero(labels.codes == code))
+        return (
+            [_core.noise_note(self.noise, n_rows, lacks)]
+            if n_rows and self.noise is not None
+            else []
+        )
 
 
 def as_predictor(model: Any, X: Any, own: dict[str, Any], **shared: Any) -> ClusterPredictor:

@@ -85,12 +85,14 @@ def cluster_scores(
     _options.choice("average", average, AVERAGES)
     codebook, old, new, backend = _read_pair(before, after)
     assignment = codebook.assignment(old, checked_noise(noise))
-    clusters, overall, scores = _core.cluster_scores(
-        assignment, new, str(metric), average or "macro"
-    )
+    found = _core.cluster_scores(assignment, new, str(metric), average or "macro")
     if average is not None:
-        return overall
-    return make_frame({"cluster": codebook.labels_at(clusters), "score": scores}, backend)
+        return found["overall"]
+    columns = {
+        "cluster": codebook.labels_at(found["clusters"]),
+        "score": np.array(found["per_cluster"]),
+    }
+    return make_frame(columns, backend)
 
 
 def _read_pair(before: Any, after: Any) -> tuple[Codebook, Codes, Codes, Backend]:

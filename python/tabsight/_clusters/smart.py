@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tabsight import _core, _options
 from tabsight._clusters.batches import Batched, Changes
 from tabsight._clusters.labels import Assignment, Codebook
+from tabsight._clusters.naming import Naming
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._clusters.scores import AVERAGES
 from tabsight._note import Note
@@ -23,6 +24,22 @@ from tabsight._table import Backend, Source, make_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from tabsight._core._cluster_explain import _Smart
+
+# Plain SMART looks for columns that cover for each other in tables no wider than this.
+_MAX_CHECKED_COLUMNS = 200
+_LISTED_COLUMNS = 12
+
+
+@dataclass
+class SmartOptions:
+    """The options of the extension's SMART."""
+
+    metric: str
+    average: str
+    n_repeats: int
+    seed: int
+
 
 @dataclass(repr=False, eq=False)
 class Smart(Result):
@@ -32,6 +49,8 @@ class Smart(Result):
     ----------
     features : list
         The columns or groups, most important first.
+    groups : dict
+        The columns behind each of `features`.
     clusters : ndarray of shape (n_clusters,)
         The labels that were scored.
     metric : str
@@ -43,6 +62,7 @@ class Smart(Result):
     """
 
     features: list[Hashable]
+    groups: dict[Hashable, list[Hashable]]
     clusters: NDArray[Any]
     metric: str
     average: str | None
@@ -56,6 +76,7 @@ class Smart(Result):
     _moves: NDArray[np.uint16]
     _order: NDArray[np.intp]
     _rows: NDArray[np.int64] | None
+    _naming: Naming
     _backend: Backend
 
     @property
@@ -93,7 +114,7 @@ class Smart(Result):
 
         Parameters
         ----------
-        cluster : label, optional
+        cluster : label or name, optional
             Draw the importance for this cluster alone.
         log : bool
             Use a logarithmic axis, on which small importances can be told apart.
@@ -114,8 +135,10 @@ class Smart(Result):
         return f"SMART: {self._score_name()} of the clusters after {shuffles} of each feature"
 
     def _score_name(self) -> str:
-        name = {"f1": "F1", "jaccard": "Jaccard", "fowlkes_mallows": "Fowlkes–Mallows"}
-        metric = name.get(self.metric, self.metric)
+        name = {"f1": "F1", "jaccard": "Jaccard"}
+        metric = (
+            "Fowlkes–Mallows" if "mallows" in self.metric else name.get(self.metric, self.metric)
+        )
         return (
             metric if self.average is None or metric == "accuracy" else f"{self.average} {metric}"
         )
@@ -159,9 +182,9 @@ def smart(
     model : ClusterPredictor or fitted model
     X : table of shape (n_rows, n_columns)
         The model's input, unless `model` is a `ClusterPredictor`.
-    features : list or mapping, optional
-        Column names, or a mapping from a group's name to columns that are shuffled together. The
-        default is each column.
+    features : list, mapping or "related", optional
+        Column names, or a mapping from a group's name to columns that are shuffled together.
+        "related" makes the groups of columns that cover for each other. The default is each column.
     metric : {"f1", "precision", "recall", "jaccard", "fowlkes_mallows", "accuracy"}
         How each cluster is scored against the rest.
     average : {"macro", "weighted", "micro", None}
@@ -195,38 +218,100 @@ def smart(
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     _options.choice("average", average, AVERAGES)
-    settings = (str(metric), average or "macro", _options.integer("n_repeats", n_repeats), seed)
+    n_repeats = _options.integer("n_repeats", n_repeats)
+    settings = SmartOptions(str(metric), average or "macro", n_repeats, seed)
     skipped = _options.names(options.pop("exclude", ())) if X is None else []
     predictor = as_predictor(model, X, options, random_state=seed, n_jobs=n_jobs, progress=progress)
-    groups = _groups(predictor._data.source, features, skipped + predictor._unexplained)
-    codebook, before = predictor._baseline()
-    runner, columns = predictor._bound.runner, list(groups.values())
+    source, runner = predictor._data.source, predictor._bound.runner
+    left_out = set(source.positions(skipped + predictor._input.unexplained))
+    is_related = isinstance(features, str) and features == "related" and features not in source
+    groups = (
+        _related_groups(predictor, left_out) if is_related else _groups(source, features, left_out)
+    )
+    codebook, before = predictor._inspector.baseline()
     if isinstance(runner, Batched):
-        found = _run_in_batches(runner, codebook, before, columns, settings, runtime)
+        found = _run_in_batches(runner, codebook, before, list(groups.values()), settings, runtime)
     else:
-        found = _core.smart(runner, columns, settings, runtime)
-    clusters, overall, per_cluster, moves = found
-    order, names = np.argsort(overall[:, 0], kind="stable"), list(groups)
+        found = _core.smart(runner, list(groups.values()), settings, runtime)
+
+    order, names = np.argsort(found["overall"][:, 0], kind="stable"), list(groups)
+    members = {names[at]: [source.labels[it] for it in groups[names[at]]] for at in order}
+    notes = predictor.notes + predictor._noise_note("is not scored")
+    if is_related:
+        notes += [
+            Note(f'"{name}" is {_listed(it)}.', columns=it)
+            for name, it in members.items()
+            if len(it) > 2
+        ]
+    elif features is None and 1 < len(source.labels) <= _MAX_CHECKED_COLUMNS:
+        importances = np.zeros(len(source.labels))
+        importances[[at for [at] in groups.values()]] = 1 - found["overall"][:, 0]
+        notes += _cover_notes(predictor, left_out, importances, settings, runtime)
     return Smart(
-        features=[names[place] for place in order],
-        clusters=codebook.labels_at(clusters),
+        features=list(members),
+        groups=members,
+        clusters=predictor._naming.of_all(codebook.labels_at(found["clusters"])),
         metric=metric,
         average=average,
-        n_repeats=settings[2],
+        n_repeats=n_repeats,
         fidelity=predictor.fidelity,
-        notes=predictor.notes + _noise_note(predictor, before),
-        _overall=overall[order],
-        _per_cluster=per_cluster[order],
-        _moves=moves,
+        notes=notes,
+        _overall=found["overall"][order],
+        _per_cluster=found["per_cluster"][order],
+        _moves=found["row_moves"],
         _order=order,
-        _rows=predictor._rows,
-        _backend=predictor._data.source.backend,
+        _rows=predictor._input.rows,
+        _naming=predictor._naming,
+        _backend=source.backend,
     )
 
 
-def _groups(source: Source, features: Any, skipped: list[Hashable]) -> dict[Hashable, list[int]]:
+def _related_groups(predictor: ClusterPredictor, left_out: set[int]) -> dict[Hashable, list[int]]:
+    """The sets of related columns, each named after its first."""
+    groups: dict[Hashable, list[int]] = {}
+    for related in predictor._inspector.related:
+        columns = [at for at in related if at not in left_out]
+        match [predictor._data.names[at] for at in columns]:
+            case [only]:
+                groups[only] = columns
+            case [first, second]:
+                groups[f"{first} + {second}"] = columns
+            case [first, *others]:
+                groups[f"{first} + {len(others)} related"] = columns
+    return groups
+
+
+def _cover_notes(
+    predictor: ClusterPredictor,
+    left_out: set[int],
+    importances: NDArray[np.float64],
+    settings: SmartOptions,
+    runtime: Runtime,
+) -> list[Note]:
+    """A note for each set of related columns that matters far more than any of its members."""
+    groups = [it for it in _related_groups(predictor, left_out).values() if len(it) > 1]
+    if not groups:
+        return []
+    notes, (_, model) = [], predictor._inspector.model()
+    for cover in _core.covering_columns(model, groups, importances.tolist(), settings, runtime):
+        names = [predictor._data.names[at] for at in cover["columns"]]
+        text = (
+            f"{_listed(names)} cover for each other. Together their importance is about "
+            f"{cover['together']:.2f}, and alone at most {cover['alone']:.2f}. "
+            'features="related" shuffles such columns as one.'
+        )
+        notes.append(Note(text, columns=names))
+    return notes
+
+
+def _listed(names: list[Hashable]) -> str:
+    parts = [f'"{name}"' for name in names[:_LISTED_COLUMNS]]
+    parts += [f"{len(names) - len(parts):,} more"] * (len(names) > len(parts))
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def _groups(source: Source, features: Any, left_out: set[int]) -> dict[Hashable, list[int]]:
     """The positions of the columns in each group."""
-    left_out = set(source.positions(skipped))
     if not isinstance(features, Mapping):
         listed = (
             source.others(()) if features is None else source.positions(_options.names(features))
@@ -245,9 +330,9 @@ def _run_in_batches(
     codebook: Codebook,
     before: Assignment,
     groups: list[list[int]],
-    settings: tuple[str, str, int, int],
+    settings: SmartOptions,
     runtime: Runtime,
-) -> tuple[list[int], NDArray[np.float64], NDArray[np.float64], NDArray[np.uint16]]:
+) -> _Smart:
     tally, data = _core.SmartTally.start(before, len(groups), settings), runner.data
     donors: dict[int, NDArray[Any]] = {}
     # Every batch draws from whole columns, so taking them out each time would cost rows squared.
@@ -260,9 +345,3 @@ def _run_in_batches(
         for answer in runner.changed(changes, codebook, "shuffling columns", runtime):
             tally.record(*answer)
     return tally.finish(runtime)
-
-
-def _noise_note(predictor: ClusterPredictor, before: Assignment) -> list[str]:
-    n_noise = 0 if before.noise is None else int(np.count_nonzero(before.codes == before.noise))
-    label, rows = predictor._settings.noise, counted(n_noise, "row")
-    return [f"The label {label} ({rows}) is taken for noise and is not scored."] if n_noise else []

@@ -1,22 +1,133 @@
-from typing import Any, TypeAlias, final
+from typing import Any, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tabsight._clusters.encoders import Probes
+from tabsight._clusters.idea import IdeaOptions
 from tabsight._clusters.labels import Assignment
-from tabsight._clusters.models import Quadratic, Scaler
+from tabsight._clusters.models import Quadratic
+from tabsight._clusters.rowwise import CalledModel
+from tabsight._clusters.smart import SmartOptions
+from tabsight._clusters.stand_in import StandInOptions
 from tabsight._note import Note
 from tabsight._runtime import Runtime
-from tabsight._table import Level, Table
+from tabsight._table import Dataset, Level, Table
 
 MAX_GRID_SIZE: int
 
 _Codes: TypeAlias = NDArray[np.uint32]
 _Floats: TypeAlias = NDArray[np.float64]
-_SmartOptions: TypeAlias = tuple[str, str, int, int]
-_Smart: TypeAlias = tuple[list[int], _Floats, _Floats, NDArray[np.uint16]]
-_IdeaOptions: TypeAlias = tuple[bool, bool, tuple[int, int] | list[int]]
-_Idea: TypeAlias = tuple[list[int], _Floats, list[tuple[int, _Floats]], list[int], NDArray[Any]]
+
+class _Encoded(TypedDict):
+    engine: ClusterEngine | None
+    unfinished: list[int]
+
+class _Sample(TypedDict):
+    rows: list[int]
+    notes: list[Note]
+
+class _Smart(TypedDict):
+    clusters: list[int]
+    overall: _Floats
+    per_cluster: _Floats
+    row_moves: NDArray[np.uint16]
+
+class _Scores(TypedDict):
+    clusters: list[int]
+    overall: float
+    per_cluster: list[float]
+
+class _Idea(TypedDict):
+    clusters: list[int]
+    shares: _Floats
+    by_cluster: dict[int, _Floats]
+    local_rows: list[int]
+    local: NDArray[Any]
+
+class _Grid(TypedDict):
+    numbers: list[float]
+    rows: list[int] | None
+
+class _Rule(TypedDict):
+    text: str
+    lines: list[str]
+    alternatives: list[str]
+    precision: float
+    recall: float
+    f1: float
+
+class _Described(TypedDict):
+    label: Level
+    size: int
+    rules: list[_Rule]
+
+class _Descriptions(TypedDict):
+    clusters: list[_Described]
+    notes: list[Note]
+
+class _Segment(TypedDict):
+    label: Level
+    size: int
+    share: float
+    typical_row: int
+
+class _Trait(TypedDict):
+    column: int
+    is_mean: bool
+    is_share: bool
+    level: Level | None
+    overall: float
+    inside: list[float]
+    effects: list[float]
+    stands_out: list[bool]
+
+class _Estimate(TypedDict):
+    value: float
+    low: float
+    high: float
+
+class _Outcome(TypedDict):
+    measure: str
+    classes: list[Level]
+    sizes: list[int]
+    estimates: list[list[_Estimate]]
+    overall: list[_Estimate]
+    p_value: float
+
+class _Separation(TypedDict):
+    value: float
+    chance: float
+    is_clear: bool
+
+class _Profile(TypedDict):
+    clusters: list[_Segment]
+    traits: list[_Trait]
+    outcome: _Outcome | None
+    separation: _Separation | None
+    notes: list[Note]
+
+class _Explanations(TypedDict):
+    clusters: list[int]
+    runners_up: list[int]
+    margins: list[float]
+    contributions: _Floats
+
+class _Change(TypedDict):
+    column: int
+    source: int
+    distance: float
+
+class _Counterfactual(TypedDict):
+    cluster: int
+    to: int
+    changes: list[_Change]
+    is_fewest: bool
+
+class _Cover(TypedDict):
+    columns: list[int]
+    together: float
+    alone: float
 
 @final
 class ClusterEngine:
@@ -24,6 +135,15 @@ class ClusterEngine:
     def quadratic(
         model: Quadratic, table: Table, soft: bool, noise: int | None, runtime: Runtime
     ) -> ClusterEngine: ...
+    @staticmethod
+    def encoded(
+        model: Quadratic | None,
+        probes: Probes,
+        table: Table,
+        soft: bool,
+        noise: int | None,
+        runtime: Runtime,
+    ) -> _Encoded: ...
     def labels(self) -> _Codes: ...
     def memberships(self, runtime: Runtime) -> _Floats: ...
 
@@ -31,17 +151,14 @@ class ClusterEngine:
 class StandIn:
     @staticmethod
     def fit(
-        table: Table,
-        given: Assignment,
-        distance: str,
-        scalers: list[Scaler],
-        seed: int,
-        runtime: Runtime,
+        table: Table, given: Assignment, options: StandInOptions, runtime: Runtime
     ) -> StandIn: ...
     @staticmethod
-    def sample(given: Assignment, seed: int) -> tuple[list[int], list[Note]]: ...
+    def sample(given: Assignment, seed: int) -> _Sample: ...
     @staticmethod
-    def check_fidelity(given: Assignment, assigned: _Codes) -> None: ...
+    def checked_fidelity(given: Assignment, assigned: _Codes) -> float: ...
+    def kind(self) -> str: ...
+    def fidelity(self) -> float: ...
     def labels(self) -> _Codes: ...
     def notes(self) -> list[Note]: ...
     def engine(self, runtime: Runtime) -> ClusterEngine: ...
@@ -50,7 +167,7 @@ class StandIn:
 @final
 class SmartTally:
     @staticmethod
-    def start(before: Assignment, n_groups: int, options: _SmartOptions) -> SmartTally: ...
+    def start(before: Assignment, n_groups: int, options: SmartOptions) -> SmartTally: ...
     def rounds(self) -> list[tuple[int, int]]: ...
     def shuffle(self, repeat: int) -> _Codes: ...
     def record(self, group: int, repeat: int, start: int, answer: NDArray[Any]) -> None: ...
@@ -59,35 +176,63 @@ class SmartTally:
 @final
 class IdeaTally:
     @staticmethod
-    def start(
-        before: Assignment, soft: bool, n_points: int, options: _IdeaOptions
-    ) -> IdeaTally: ...
+    def start(before: Assignment, soft: bool, n_points: int, options: IdeaOptions) -> IdeaTally: ...
     def record(self, point: int, start: int, answer: NDArray[Any]) -> None: ...
     def finish(self) -> _Idea: ...
+
+@final
+class Choices:
+    @staticmethod
+    def of(table: Table, runtime: Runtime) -> Choices: ...
 
 def put_columns(
     batch: tuple[NDArray[Any], list[tuple[int, NDArray[Any], NDArray[Any]]]],
 ) -> None: ...
 def largest_memberships(answer: NDArray[Any]) -> _Codes: ...
+def probe_rows(table: Table, sizes: list[int], runtime: Runtime) -> list[list[int]]: ...
+def check_fitted_to(
+    centres: _Floats, spread: float | None, points: _Floats, names: list[str] | None
+) -> None: ...
 def smart(
-    engine: ClusterEngine, groups: list[list[int]], options: _SmartOptions, runtime: Runtime
+    engine: ClusterEngine, groups: list[list[int]], options: SmartOptions, runtime: Runtime
 ) -> _Smart: ...
-def cluster_scores(
-    before: Assignment, after: _Codes, metric: str, average: str
-) -> tuple[list[int], float, list[float]]: ...
+def cluster_scores(before: Assignment, after: _Codes, metric: str, average: str) -> _Scores: ...
 def cluster_confusion(before: Assignment, after: _Codes) -> _Codes: ...
-def idea_grid(
-    table: Table, spacing: str, size: int, runtime: Runtime
-) -> tuple[list[float], list[int] | None]: ...
+def idea_grid(table: Table, spacing: str, size: int, runtime: Runtime) -> _Grid: ...
 def idea(
-    engine: ClusterEngine, axes: list[Table], options: _IdeaOptions, runtime: Runtime
+    engine: ClusterEngine, axes: list[Table], options: IdeaOptions, runtime: Runtime
 ) -> _Idea: ...
 def describe_clusters(
-    table: Table,
-    labels: Table,
-    weights: _Floats | None,
-    n_rules: int,
+    dataset: Dataset, n_rules: int, noise: Level | None, seed: int, runtime: Runtime
+) -> _Descriptions: ...
+def profile_clusters(
+    dataset: Dataset,
+    outcome: Table | None,
+    task: str,
     noise: Level | None,
     seed: int,
     runtime: Runtime,
-) -> tuple[list[tuple[Level, int, list[tuple[str, float, float, float]]]], list[str]]: ...
+) -> _Profile: ...
+def unclustered_labels(labels: list[Level], noise: Level | None) -> list[int]: ...
+def unclustered_note(n_rows: int) -> Note: ...
+def noise_note(label: Level, n_rows: int, lacks: str) -> Note: ...
+def explain_rows(
+    model: ClusterEngine | CalledModel, rows: list[int], seed: int, runtime: Runtime
+) -> _Explanations: ...
+def counterfactual(
+    model: ClusterEngine | CalledModel,
+    choices: Choices,
+    row: int,
+    to: int | None,
+    columns: list[int],
+    seed: int,
+    runtime: Runtime,
+) -> _Counterfactual: ...
+def covering_columns(
+    model: ClusterEngine | CalledModel,
+    groups: list[list[int]],
+    importances: list[float],
+    options: SmartOptions,
+    runtime: Runtime,
+) -> list[_Cover]: ...
+def related_column_sets(table: Table, runtime: Runtime) -> list[list[int]]: ...

@@ -1,40 +1,68 @@
 //! Rules for each cluster.
 
-use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use tabsight_cluster_explain::{ClusterDescription, ClusterRule, Condition, DescribeOptions};
+use tabsight_cluster_explain::{ClusterDescription, ClusterRule, DescribeOptions, Descriptions};
 
+use crate::dataset::DatasetArg;
+use crate::level::PyLevel;
 use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
-use crate::table::{PyLevel, TableArg};
 
-/// A cluster's label and size, and the text, precision, recall and F1 of each of its rules.
-type ClusterOut = (PyLevel, usize, Vec<(String, f64, f64, f64)>);
+/// The columns within which a printed rule is wrapped.
+const RULE_WIDTH: usize = 60;
+
+#[derive(IntoPyObject)]
+struct RuleOut {
+    text: String,
+    lines: Vec<String>,
+    alternatives: Vec<String>,
+    precision: f64,
+    recall: f64,
+    f1: f64,
+}
+
+#[derive(IntoPyObject)]
+struct ClusterOut {
+    label: PyLevel,
+    size: usize,
+    rules: Vec<RuleOut>,
+}
+
+#[derive(IntoPyObject)]
+struct DescriptionsOut {
+    clusters: Vec<ClusterOut>,
+    notes: Vec<PyNote>,
+}
 
 #[pyfunction]
 fn describe_clusters(
-    table: TableArg<'_>,
-    labels: TableArg<'_>,
-    weights: Option<PyReadonlyArray1<'_, f64>>,
+    dataset: DatasetArg<'_>,
     n_rules: usize,
     noise: Option<PyLevel>,
     seed: u64,
     runtime: Runtime<'_>,
-) -> PyResult<(Vec<ClusterOut>, Vec<PyNote>)> {
+) -> PyResult<DescriptionsOut> {
     let options = DescribeOptions { n_rules, noise: noise.map(|level| level.0), seed };
-    let (table, labels) = (table.view()?, labels.view()?);
-    let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-    let found = runtime.run(|monitor| {
-        let (table, labels) = (table.build(monitor)?, labels.build(monitor)?);
-        tabsight_cluster_explain::describe_clusters(&table, &labels, weights, &options, monitor)
+    let found = dataset.run(&runtime, |input, monitor| {
+        Descriptions::analyse(input.read(monitor)?, &options, monitor)
     })?;
-    let rule = |rule: ClusterRule| {
-        (Condition::join(&rule.conditions), rule.precision, rule.recall, rule.f1)
+    let rule = |ClusterRule { text, alternatives, precision, recall, f1, .. }| RuleOut {
+        lines: tabsight_rules::wrap(&text, RULE_WIDTH),
+        text,
+        alternatives,
+        precision,
+        recall,
+        f1,
     };
-    let cluster = |ClusterDescription { label, size, rules }| {
-        (PyLevel(label), size, rules.into_iter().map(rule).collect())
+    let cluster = |ClusterDescription { label, size, rules, .. }| ClusterOut {
+        label: PyLevel(label),
+        size,
+        rules: rules.into_iter().map(rule).collect(),
     };
-    Ok((found.clusters.into_iter().map(cluster).collect(), notes_out(&found.notes)))
+    Ok(DescriptionsOut {
+        clusters: found.clusters.into_iter().map(cluster).collect(),
+        notes: notes_out(&found.notes),
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

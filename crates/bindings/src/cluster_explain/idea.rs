@@ -1,5 +1,7 @@
 //! IDEA, natively or driven from Python, and its grids.
 
+use std::collections::BTreeMap;
+
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 use tabsight_base::parse_choice;
@@ -13,30 +15,32 @@ use crate::error::OrRaise;
 use crate::run::Runtime;
 use crate::table::TableArg;
 
-/// `by_cluster`, `drop_noise`, and the rows whose curves are kept.
+/// Python's `IdeaOptions`.
 #[derive(FromPyObject)]
-struct OptionsArg(bool, bool, RowsArg);
-
-#[derive(FromPyObject)]
-enum RowsArg {
-    /// A size and a seed, as a tuple.
-    Sample(usize, u64),
-    Rows(Vec<usize>),
+struct OptionsArg {
+    by_cluster: bool,
+    drop_noise: bool,
+    rows: Option<Vec<usize>>,
+    sample_size: usize,
+    seed: u64,
 }
 
 impl OptionsArg {
     fn get(self) -> IdeaOptions {
-        let local = match self.2 {
-            RowsArg::Sample(size, seed) => LocalRows::Sample { size, seed },
-            RowsArg::Rows(rows) => LocalRows::Rows(rows),
-        };
-        IdeaOptions { by_cluster: self.0, drop_noise: self.1, local }
+        let sample = LocalRows::Sample { size: self.sample_size, seed: self.seed };
+        let local = self.rows.map_or(sample, LocalRows::Rows);
+        IdeaOptions { by_cluster: self.by_cluster, drop_noise: self.drop_noise, local }
     }
 }
 
-type Shares<'py> = Bound<'py, PyArray2<f64>>;
-/// The fields of [`Idea`], in order.
-type IdeaOut<'py> = (Vec<u32>, Shares<'py>, Vec<(u32, Shares<'py>)>, Vec<usize>, Bound<'py, PyAny>);
+#[derive(IntoPyObject)]
+struct IdeaOut<'py> {
+    clusters: Vec<u32>,
+    shares: Bound<'py, PyArray2<f64>>,
+    by_cluster: BTreeMap<u32, Bound<'py, PyArray2<f64>>>,
+    local_rows: Vec<usize>,
+    local: Bound<'py, PyAny>,
+}
 
 fn convert(py: Python<'_>, idea: Idea) -> IdeaOut<'_> {
     let local = match idea.local {
@@ -45,7 +49,14 @@ fn convert(py: Python<'_>, idea: Idea) -> IdeaOut<'_> {
     };
     let within =
         idea.by_cluster.into_iter().map(|(label, shares)| (label, shares.into_pyarray(py)));
-    (idea.clusters, idea.shares.into_pyarray(py), within.collect(), idea.local_rows, local)
+    let (clusters, shares) = (idea.clusters, idea.shares.into_pyarray(py));
+    IdeaOut { clusters, shares, by_cluster: within.collect(), local_rows: idea.local_rows, local }
+}
+
+#[derive(IntoPyObject)]
+struct GridOut {
+    numbers: Vec<f64>,
+    rows: Option<Vec<usize>>,
 }
 
 /// The grid of a table's only column: its numbers, and the rows that hold them if any do.
@@ -55,13 +66,13 @@ fn idea_grid(
     spacing: &str,
     size: usize,
     runtime: Runtime<'_>,
-) -> PyResult<(Vec<f64>, Option<Vec<usize>>)> {
+) -> PyResult<GridOut> {
     let (table, spacing) = (table.view()?, parse_choice("grid", spacing).or_raise()?);
     runtime.run(|monitor| {
         let table = table.build(monitor)?;
         table.check_not_empty()?;
         let grid = Grid::new(&table, table.name(0), spacing, size)?;
-        Ok((grid.values.to_vec(), grid.rows))
+        Ok(GridOut { numbers: grid.values.to_vec(), rows: grid.rows })
     })
 }
 
@@ -73,12 +84,13 @@ fn idea<'py>(
     options: OptionsArg,
     runtime: Runtime<'_>,
 ) -> PyResult<IdeaOut<'py>> {
-    let (predictor, options) = (&engine.get().0, options.get());
+    let (ClusterEngine { predictor, is_verbatim }, options) = (engine.get(), options.get());
     let axes: Vec<_> = axes.iter().map(TableArg::view).collect::<PyResult<_>>()?;
     let result = runtime.run(|monitor| {
         let mut columns = Vec::new();
         for axis in axes {
-            columns.extend_from_slice(axis.build(monitor)?.columns());
+            let axis = axis.build(monitor)?;
+            columns.extend_from_slice(if *is_verbatim { axis.verbatim() } else { axis }.columns());
         }
         explain::idea(predictor, &columns, &options, monitor)
     });

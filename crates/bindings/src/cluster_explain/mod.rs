@@ -4,6 +4,8 @@ mod batches;
 mod describe;
 mod idea;
 mod predictor;
+mod profile;
+mod rowwise;
 mod smart;
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
@@ -14,11 +16,15 @@ use crate::error::OrRaise;
 
 /// Python's `Assignment`: a code per row, the number of codes, and the code of noise.
 #[derive(FromPyObject)]
-struct AssignmentArg<'py>(PyReadonlyArray1<'py, u32>, usize, Option<u32>);
+struct AssignmentArg<'py> {
+    codes: PyReadonlyArray1<'py, u32>,
+    n_labels: usize,
+    noise: Option<u32>,
+}
 
 impl AssignmentArg<'_> {
     fn get(&self) -> PyResult<Assignment> {
-        Assignment::new(self.0.as_array().to_vec(), self.1, self.2).or_raise()
+        Assignment::new(self.codes.as_array().to_vec(), self.n_labels, self.noise).or_raise()
     }
 }
 
@@ -48,5 +54,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     batches::register(module)?;
     smart::register(module)?;
     idea::register(module)?;
+    rowwise::register(module)?;
+    profile::register(module)?;
     describe::register(module)
 }

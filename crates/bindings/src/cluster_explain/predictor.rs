@@ -1,4 +1,4 @@
-//! The models that run natively: distance-based ones and the stand-in.
+//! The models that run natively: distance-based ones, also behind encoders, and the stand-in.
 
 use std::sync::Arc;
 
@@ -9,7 +9,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tabsight_base::parse_choice;
 use tabsight_cluster_explain::{
-    Fidelity, Precision, Predictor, Quadratic, Scaling, StandIn, StandInOptions,
+    self as explain, Encoder, Fidelity, Groups, Precision, Predictor, Quadratic, Scaling, StandIn,
+    StandInOptions,
 };
 
 use super::{AnswerArg, AssignmentArg};
@@ -47,8 +48,14 @@ fn compose(scalers: &[ScalerArg], n_columns: usize) -> PyResult<Vec<Scaling>> {
 struct QuadraticArg<'py> {
     centres: PyReadonlyArray2<'py, f64>,
     fuzziness: Option<f64>,
-    mixture: Option<(PyReadonlyArray1<'py, f64>, PrecisionArg<'py>)>,
+    mixture: Option<MixtureArg<'py>>,
     scalers: Vec<ScalerArg>,
+}
+
+#[derive(FromPyObject)]
+struct MixtureArg<'py> {
+    weights: PyReadonlyArray1<'py, f64>,
+    precision: PrecisionArg<'py>,
 }
 
 #[derive(FromPyObject)]
@@ -58,10 +65,10 @@ enum PrecisionArg<'py> {
 }
 
 impl QuadraticArg<'_> {
-    fn get(&self) -> PyResult<Quadratic> {
+    fn get(&self, soft: bool) -> PyResult<Quadratic> {
         let centres = self.centres.as_array();
         let model = match (&self.mixture, self.fuzziness) {
-            (Some((weights, precision)), _) => {
+            (Some(MixtureArg { weights, precision }), _) => {
                 let precision = match precision {
                     PrecisionArg::Diagonal(roots) => Precision::Diagonal(roots.as_array()),
                     PrecisionArg::Cholesky(factors) => Precision::Cholesky(factors.as_array()),
@@ -71,13 +78,39 @@ impl QuadraticArg<'_> {
             (None, Some(fuzziness)) => Quadratic::fuzzy_c_means(centres, fuzziness),
             (None, None) => Quadratic::k_means(centres),
         };
+        let model = model.map(|model| if soft { model } else { model.hard() });
         model.or_raise()?.behind(compose(&self.scalers, centres.ncols())?).or_raise()
     }
 }
 
 /// A model and its copy of a table.
 #[pyclass(frozen, module = "tabsight._core")]
-pub struct ClusterEngine(pub Predictor<'static>);
+pub struct ClusterEngine {
+    pub predictor: Predictor<'static>,
+    /// Whether text is taken exactly as it is spelled, as a user's own encoders take it.
+    pub is_verbatim: bool,
+}
+
+impl From<Predictor<'static>> for ClusterEngine {
+    fn from(predictor: Predictor<'static>) -> Self {
+        Self { predictor, is_verbatim: false }
+    }
+}
+
+/// Python's `Probes`.
+#[derive(FromPyObject)]
+struct ProbesArg<'py> {
+    rows: Vec<Vec<usize>>,
+    outputs: PyReadonlyArray2<'py, f64>,
+    rounding: f64,
+}
+
+/// The engine behind an encoder, or else the columns that need more probes.
+#[derive(IntoPyObject)]
+struct EncodedOut {
+    engine: Option<ClusterEngine>,
+    unfinished: Vec<usize>,
+}
 
 #[pymethods]
 impl ClusterEngine {
@@ -89,15 +122,41 @@ impl ClusterEngine {
         noise: Option<u32>,
         runtime: Runtime<'_>,
     ) -> PyResult<Self> {
-        let (model, table) = (model.get()?, table.view()?);
-        let model = if soft { model } else { model.hard() };
+        let (model, table) = (model.get(soft)?, table.view()?);
         let bind =
             |monitor: &_| Predictor::from_quadratic(model, &table.build(monitor)?, noise, monitor);
-        runtime.run(bind).map(Self)
+        runtime.run(bind).map(Self::from)
+    }
+
+    /// Without a `model`, the outputs of the probes are the clusters' costs.
+    #[staticmethod]
+    fn encoded(
+        model: Option<QuadraticArg<'_>>,
+        probes: ProbesArg<'_>,
+        table: TableArg<'_>,
+        soft: bool,
+        noise: Option<u32>,
+        runtime: Runtime<'_>,
+    ) -> PyResult<EncodedOut> {
+        let (model, table) = (model.map(|it| it.get(soft)).transpose()?, table.view()?);
+        let (rows, outputs, rounding) = (&probes.rows, probes.outputs.as_array(), probes.rounding);
+        runtime.run(|monitor| {
+            let table = table.build(monitor)?.verbatim();
+            let probed = Encoder::from_probes(&table, rows, outputs, rounding)?;
+            let predictor = match model {
+                _ if !probed.unfinished.is_empty() => None,
+                Some(model) => {
+                    Some(Predictor::from_encoded(&model, &probed.encoder, &table, noise, monitor)?)
+                }
+                None => Some(Predictor::from_costs(probed.encoder, &table, noise, monitor)?),
+            };
+            let engine = predictor.map(|predictor| Self { predictor, is_verbatim: true });
+            Ok(EncodedOut { engine, unfinished: probed.unfinished })
+        })
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
-        PyArray1::from_slice(py, self.0.assignment().labels())
+        PyArray1::from_slice(py, self.predictor.assignment().labels())
     }
 
     fn memberships<'py>(
@@ -105,11 +164,43 @@ impl ClusterEngine {
         py: Python<'py>,
         runtime: Runtime<'_>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        Ok(runtime.run(|monitor| self.0.memberships(monitor))?.into_pyarray(py))
+        Ok(runtime.run(|monitor| self.predictor.memberships(monitor))?.into_pyarray(py))
     }
 }
 
-/// The nearest-neighbour stand-in.
+/// Python's `StandInOptions`.
+#[derive(FromPyObject)]
+struct StandInArg<'py> {
+    metric: String,
+    scalers: Vec<ScalerArg>,
+    groups: Option<PyReadonlyArray1<'py, u32>>,
+    wild_values: String,
+    seed: u64,
+}
+
+impl StandInArg<'_> {
+    fn get(&self) -> PyResult<StandInOptions> {
+        let (width, is_auto) =
+            (self.scalers.first().map(|it| it.centre.len()), self.metric == "auto");
+        Ok(StandInOptions {
+            distance: parse_choice("metric", if is_auto { "gower" } else { &self.metric })
+                .or_raise()?,
+            nearest_only: !is_auto,
+            scalings: width.map(|width| compose(&self.scalers, width)).transpose()?,
+            groups: self.groups.as_ref().map(|codes| Groups::new(codes.as_array().to_vec())),
+            wild_values: parse_choice("wild_values", &self.wild_values).or_raise()?,
+            seed: self.seed,
+        })
+    }
+}
+
+#[derive(IntoPyObject)]
+struct SampleOut {
+    rows: Vec<usize>,
+    notes: Vec<PyNote>,
+}
+
+/// A model that stands in for a clustering.
 #[pyclass(frozen, name = "StandIn", module = "tabsight._core")]
 struct PyStandIn(Arc<StandIn>);
 
@@ -119,18 +210,10 @@ impl PyStandIn {
     fn fit(
         table: TableArg<'_>,
         given: AssignmentArg<'_>,
-        distance: &str,
-        scalers: Vec<ScalerArg>,
-        seed: u64,
+        options: StandInArg<'_>,
         runtime: Runtime<'_>,
     ) -> PyResult<Self> {
-        let width = scalers.first().map(|scaler| scaler.centre.len());
-        let options = StandInOptions {
-            distance: parse_choice("metric", distance).or_raise()?,
-            scalings: width.map(|width| compose(&scalers, width)).transpose()?,
-            seed,
-        };
-        let (table, given) = (table.view()?, given.get()?);
+        let (table, given, options) = (table.view()?, given.get()?, options.get()?);
         let fitted =
             runtime.run(|monitor| StandIn::fit(&table.build(monitor)?, &given, &options, monitor));
         Ok(Self(Arc::new(fitted?)))
@@ -138,17 +221,27 @@ impl PyStandIn {
 
     /// The rows to search and the notes, for a search that Python runs.
     #[staticmethod]
-    fn sample(given: AssignmentArg<'_>, seed: u64) -> PyResult<(Vec<usize>, Vec<PyNote>)> {
+    fn sample(given: AssignmentArg<'_>, seed: u64) -> PyResult<SampleOut> {
         let (rows, notes) = StandIn::sample(&given.get()?, seed).or_raise()?;
-        Ok((rows, notes_out(&notes)))
+        Ok(SampleOut { rows, notes: notes_out(&notes) })
     }
 
+    /// The share of the `given` labels that are `assigned`; refused if it is too low.
     #[staticmethod]
-    fn check_fidelity(
+    fn checked_fidelity(
         given: AssignmentArg<'_>,
         assigned: PyReadonlyArray1<'_, u32>,
-    ) -> PyResult<()> {
-        Fidelity::of(&given.get()?, assigned.as_slice()?).and_then(|found| found.check()).or_raise()
+    ) -> PyResult<f64> {
+        let fidelity = Fidelity::of(&given.get()?, assigned.as_slice()?).or_raise()?;
+        fidelity.check().map(|()| fidelity.share()).or_raise()
+    }
+
+    fn kind(&self) -> &'static str {
+        self.0.kind().into()
+    }
+
+    fn fidelity(&self) -> f64 {
+        self.0.fidelity().share()
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
@@ -160,7 +253,7 @@ impl PyStandIn {
     }
 
     fn engine(&self, runtime: Runtime<'_>) -> PyResult<ClusterEngine> {
-        runtime.run(|monitor| Predictor::from_stand_in(self.0.clone(), monitor)).map(ClusterEngine)
+        runtime.run(|monitor| Predictor::from_stand_in(self.0.clone(), monitor)).map(Into::into)
     }
 
     fn predict<'py>(
@@ -188,8 +281,31 @@ fn largest_memberships<'py>(
     Ok(PyArray1::from_slice(py, &answer.labels()))
 }
 
+#[pyfunction]
+fn probe_rows(
+    table: TableArg<'_>,
+    sizes: Vec<usize>,
+    runtime: Runtime<'_>,
+) -> PyResult<Vec<Vec<usize>>> {
+    let table = table.view()?;
+    runtime.run(|monitor| explain::probe_rows(&table.build(monitor)?.verbatim(), &sizes, monitor))
+}
+
+#[pyfunction]
+fn check_fitted_to(
+    centres: PyReadonlyArray2<'_, f64>,
+    spread: Option<f64>,
+    points: PyReadonlyArray2<'_, f64>,
+    names: Option<Vec<String>>,
+) -> PyResult<()> {
+    explain::check_fitted_to(centres.as_array(), spread, points.as_array(), names.as_deref())
+        .or_raise()
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<ClusterEngine>()?;
     module.add_class::<PyStandIn>()?;
+    module.add_function(wrap_pyfunction!(probe_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(check_fitted_to, module)?)?;
     module.add_function(wrap_pyfunction!(largest_memberships, module)?)
 }

@@ -11,22 +11,31 @@ use super::{AnswerArg, AssignmentArg, finished};
 use crate::error::OrRaise;
 use crate::run::Runtime;
 
-/// The metric, the average, the number of repeats and the seed.
+/// Python's `SmartOptions`.
 #[derive(FromPyObject)]
-struct OptionsArg(String, String, usize, u64);
+pub(super) struct OptionsArg {
+    metric: String,
+    average: String,
+    n_repeats: usize,
+    seed: u64,
+}
 
 impl OptionsArg {
-    fn get(&self) -> PyResult<SmartOptions> {
-        let metric = parse_choice("metric", &self.0).or_raise()?;
-        let average = parse_choice("average", &self.1).or_raise()?;
-        Ok(SmartOptions { metric, average, n_repeats: self.2, seed: self.3 })
+    pub fn get(&self) -> PyResult<SmartOptions> {
+        let metric = parse_choice("metric", &self.metric).or_raise()?;
+        let average = parse_choice("average", &self.average).or_raise()?;
+        Ok(SmartOptions { metric, average, n_repeats: self.n_repeats, seed: self.seed })
     }
 }
 
-/// The scored clusters; the median, 5% and 95% points per group, and per group and cluster; and
-/// the moves per row and group.
-type SmartOut<'py> =
-    (Vec<u32>, Bound<'py, PyArray2<f64>>, Bound<'py, PyArray3<f64>>, Bound<'py, PyArray2<u16>>);
+/// The last axis of `overall` and `per_cluster` has the median, and the 5% and 95% points.
+#[derive(IntoPyObject)]
+struct SmartOut<'py> {
+    clusters: Vec<u32>,
+    overall: Bound<'py, PyArray2<f64>>,
+    per_cluster: Bound<'py, PyArray3<f64>>,
+    row_moves: Bound<'py, PyArray2<u16>>,
+}
 
 fn convert(py: Python<'_>, smart: Smart) -> SmartOut<'_> {
     let part = |spread: Spread, at: usize| [spread.score, spread.q05, spread.q95][at];
@@ -36,8 +45,12 @@ fn convert(py: Python<'_>, smart: Smart) -> SmartOut<'_> {
     let per_cluster = Array3::from_shape_fn((n_groups, n_clusters, 3), |(group, cluster, at)| {
         part(smart.per_cluster[[group, cluster]], at)
     });
-    let moves = smart.row_moves.into_pyarray(py);
-    (smart.clusters, overall.into_pyarray(py), per_cluster.into_pyarray(py), moves)
+    SmartOut {
+        clusters: smart.clusters,
+        overall: overall.into_pyarray(py),
+        per_cluster: per_cluster.into_pyarray(py),
+        row_moves: smart.row_moves.into_pyarray(py),
+    }
 }
 
 #[pyfunction]
@@ -47,7 +60,7 @@ fn smart<'py>(
     options: OptionsArg,
     runtime: Runtime<'_>,
 ) -> PyResult<SmartOut<'py>> {
-    let (predictor, options) = (&engine.get().0, options.get()?);
+    let (predictor, options) = (&engine.get().predictor, options.get()?);
     let result = runtime.run(|monitor| explain::smart(predictor, Some(&groups), &options, monitor));
     Ok(convert(engine.py(), result?))
 }
@@ -90,18 +103,29 @@ impl PySmartTally {
     }
 }
 
-/// The scored clusters, the average, and each cluster's score.
+#[derive(IntoPyObject)]
+struct ScoresOut {
+    clusters: Vec<u32>,
+    overall: f64,
+    per_cluster: Vec<f64>,
+}
+
 #[pyfunction]
 fn cluster_scores(
     before: AssignmentArg<'_>,
     after: PyReadonlyArray1<'_, u32>,
     metric: String,
     average: String,
-) -> PyResult<(Vec<u32>, f64, Vec<f64>)> {
-    let SmartOptions { metric, average, .. } = OptionsArg(metric, average, 1, 0).get()?;
+) -> PyResult<ScoresOut> {
+    let SmartOptions { metric, average, .. } =
+        OptionsArg { metric, average, n_repeats: 1, seed: 0 }.get()?;
     let before = before.get()?;
     let scores = explain::cluster_scores(&before, after.as_slice()?, metric, average).or_raise()?;
-    Ok((before.clusters(), scores.overall, scores.per_cluster))
+    Ok(ScoresOut {
+        clusters: before.clusters(),
+        overall: scores.overall,
+        per_cluster: scores.per_cluster,
+    })
 }
 
 #[pyfunction]

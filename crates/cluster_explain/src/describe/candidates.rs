@@ -1,23 +1,25 @@
 //! The best single conditions and pairs of conditions, on coarse bins of the sample.
 
 use rayon::prelude::*;
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Monitor, Result, cuts};
+use tabsight_rules::rows::RowSet;
 
-use super::bins::{Bins, Sample};
-use super::refine::{Cluster, Filter};
-use super::row_set::RowSet;
+use super::bins::{Bins, Sampled};
+use super::columns::Filter;
+use super::evidence::Evidence;
 use super::sweep::{Cut, Mass, best_cut};
-use super::{DUPLICATE_OVERLAP, Feature, MIN_GAIN};
+use super::{DUPLICATE_OVERLAP, MIN_GAIN};
 
 /// Every pair among this many columns is tried, and the leading ones get many more partners.
 const PAIRED_COLUMNS: usize = 16;
 const LEADING_COLUMNS: usize = 2;
 const PARTNER_COLUMNS: usize = 256;
+/// The candidates that are kept, beyond those wanted, for selecting the same rows as another.
+const MAX_ALTERNATIVES: usize = 24;
 
-struct Binned<'a> {
+struct Binned {
     position: usize,
-    bins: Bins<'a>,
-    of_rows: Vec<u8>,
+    bins: Bins,
     /// The best single cut and its F1.
     alone: (Cut, f64),
 }
@@ -30,21 +32,21 @@ struct Candidate {
 
 /// Up to `wanted` rules, best first and without near-duplicates, as filters on table columns.
 pub(super) fn find(
-    cluster: &Cluster<'_>,
-    features: &[Feature],
-    sample: &Sample,
+    evidence: &Evidence<'_>,
+    sampled: &[Vec<f64>],
     wanted: usize,
     monitor: &Monitor,
 ) -> Result<Vec<Vec<(usize, Filter)>>> {
-    let mass = |(&label, &weight)| Mass::of(label == cluster.label, weight);
-    let rows: Vec<Mass> = sample.labels.iter().zip(&sample.weights).map(mass).collect();
+    let sample = seen_from_cluster(evidence);
+    let rows = &sample.masses;
     let size: f64 = rows.iter().map(|mass| mass.inside).sum();
-    let binned = features.par_iter().filter_map(|feature| {
-        let bins = monitor.check().ok().and_then(|()| feature.sorted.bins(&rows, size))?;
-        let (of_rows, alone) = (bins.of_rows(), best_cut(&bins.masses, size));
-        Some(Binned { position: feature.position, bins, of_rows, alone })
-    });
-    let mut columns: Vec<Binned<'_>> = binned.collect();
+    let binned =
+        evidence.columns.usable.par_iter().zip(sampled).filter_map(|(&position, values)| {
+            monitor.check().ok()?;
+            let bins = Bins::new(evidence.columns, position, values, &sample)?;
+            Some(Binned { position, alone: best_cut(&bins.masses, size), bins })
+        });
+    let mut columns: Vec<Binned> = binned.collect();
     columns.sort_by(|a, b| b.alone.1.total_cmp(&a.alone.1));
 
     let n_paired = columns.len().min(PAIRED_COLUMNS);
@@ -57,11 +59,11 @@ pub(super) fn find(
     pairs.retain(|&(a, b)| a != b || !columns[a].bins.is_categorical());
     let paired = |&(a, b): &(usize, usize)| {
         monitor.check().ok()?;
-        let ([first, second], f1) = best_pair(&columns[a], &columns[b], &rows, size);
+        let ([first, second], f1) = best_pair(&columns[a], &columns[b], rows, size);
         let earns_its_length = f1 > columns[a].alone.1 + MIN_GAIN;
         earns_its_length.then(|| Candidate { cuts: vec![(a, first), (b, second)], f1 })
     };
-    let single = |(at, column): (usize, &Binned<'_>)| Candidate {
+    let single = |(at, column): (usize, &Binned)| Candidate {
         cuts: vec![(at, column.alone.0)],
         f1: column.alone.1,
     };
@@ -75,10 +77,22 @@ pub(super) fn find(
     Ok(chosen.iter().map(|candidate| candidate.cuts.iter().map(filter).collect()).collect())
 }
 
-fn best_pair(a: &Binned<'_>, b: &Binned<'_>, rows: &[Mass], size: f64) -> ([Cut; 2], f64) {
+fn seen_from_cluster<'a>(evidence: &Evidence<'a>) -> Sampled<'a> {
+    let (sample, design) = (evidence.sample, evidence.sample.design.design());
+    let is_member: Vec<u32> =
+        sample.labels.iter().map(|&it| (it == evidence.label).into()).collect();
+    let members: Vec<usize> = (0..is_member.len()).filter(|&row| is_member[row] == 1).collect();
+    let whole =
+        |all: &[f64]| cuts::whole_weights(&Vec::from_iter(members.iter().map(|&row| all[row])));
+    let mass = |(&is_member, &weight): (&u32, &f64)| Mass::of(is_member == 1, weight);
+    let masses = is_member.iter().zip(&sample.weights).map(mass).collect();
+    Sampled { masses, is_member, design, member_weights: design.weights.map(whole), members }
+}
+
+fn best_pair(a: &Binned, b: &Binned, rows: &[Mass], size: f64) -> ([Cut; 2], f64) {
     let (n_a, n_b) = (a.bins.masses.len(), b.bins.masses.len());
     let mut cells = vec![Mass::default(); n_a * n_b];
-    for ((&bin_a, &bin_b), &mass) in a.of_rows.iter().zip(&b.of_rows).zip(rows) {
+    for ((&bin_a, &bin_b), &mass) in a.bins.of_rows.iter().zip(&b.bins.of_rows).zip(rows) {
         cells[usize::from(bin_a) * n_b + usize::from(bin_b)] += mass;
     }
     let (present, gaps) = cells.split_at((n_a - 1) * n_b);
@@ -114,11 +128,11 @@ fn best_pair(a: &Binned<'_>, b: &Binned<'_>, rows: &[Mass], size: f64) -> ([Cut;
 /// before that they are kept, since exact thresholds may yet make one of them the best.
 fn shortlist<'c>(
     candidates: &'c [Candidate],
-    columns: &[Binned<'_>],
+    columns: &[Binned],
     wanted: usize,
     monitor: &Monitor,
 ) -> Result<Vec<&'c Candidate>> {
-    let mut chosen: Vec<(&Candidate, RowSet)> = Vec::new();
+    let (mut chosen, mut alternatives) = (Vec::<(&Candidate, RowSet)>::new(), Vec::new());
     for candidate in candidates {
         if chosen.len() == wanted {
             break;
@@ -126,7 +140,7 @@ fn shortlist<'c>(
         monitor.check()?;
         let passing = |&(at, cut): &(usize, Cut)| {
             let n_bins = columns[at].bins.masses.len();
-            RowSet::of(&columns[at].of_rows, |bin| cut.selects(bin.into(), n_bins))
+            RowSet::of(&columns[at].bins.of_rows, |bin| cut.selects(bin.into(), n_bins))
         };
         let Some(selected) = candidate.cuts.iter().map(passing).reduce(|a, b| a.and(&b)) else {
             continue;
@@ -135,9 +149,11 @@ fn shortlist<'c>(
             other.cuts.iter().any(|(a, _)| candidate.cuts.iter().any(|(b, _)| a == b))
                 && rows.overlap(&selected) >= DUPLICATE_OVERLAP
         };
-        if 2 * chosen.len() < wanted || !chosen.iter().any(is_like) {
+        if chosen.iter().any(|(_, rows)| *rows == selected) {
+            alternatives.extend((alternatives.len() < MAX_ALTERNATIVES).then_some(candidate));
+        } else if 2 * chosen.len() < wanted || !chosen.iter().any(is_like) {
             chosen.push((candidate, selected));
         }
     }
-    Ok(chosen.into_iter().map(|(candidate, _)| candidate).collect())
+    Ok(chosen.into_iter().map(|(candidate, _)| candidate).chain(alternatives).collect())
 }

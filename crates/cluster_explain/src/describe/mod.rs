@@ -5,25 +5,27 @@
 
 mod bins;
 mod candidates;
+mod columns;
+mod evidence;
 mod refine;
-mod row_set;
 mod sweep;
 
-use bins::{Sample, Sorted};
-use rayon::prelude::*;
-use refine::{Cluster, Selection};
-use tabsight_base::{
-    Categories, DenseValues, Error, Input, Level, Monitor, Note, NoteKind, Result, Table, Target,
-    Task, text,
-};
-use tabsight_forest::Condition;
+use std::borrow::Cow;
 
-use crate::assignment::check_cluster_count;
+use columns::Columns;
+use evidence::Evidence;
+use rayon::prelude::*;
+use refine::{Cluster, Refined};
+use serde::Serialize;
+use tabsight_base::{
+    Dataset, DenseValues, Error, Input, Level, Monitor, Note, NoteKind, Result, Table, Task, text,
+};
+use tabsight_rules::Condition;
+
+use crate::labelled::Labelled;
 
 /// The most rules for one cluster.
 pub const MAX_RULES: usize = 100;
-/// More labels than this are no clusters if they have under two rows each.
-const MANY_LABELS: usize = 50;
 /// What a second condition must add to F1.
 const MIN_GAIN: f64 = 0.005;
 /// Rules that share a column, and this share of the rows that either selects, are near-duplicates.
@@ -49,10 +51,16 @@ impl Default for DescribeOptions {
 }
 
 /// One or two conditions, and how well they select a cluster.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ClusterRule {
-    /// The conditions, all of which must hold. [`Condition::join`] prints them.
+    /// The conditions, all of which must hold.
+    #[serde(skip)]
     pub conditions: Vec<Condition>,
+    /// The conditions as they are read aloud.
+    pub text: String,
+    /// The texts of rules on other columns that select exactly the same rows.
+    pub alternatives: Vec<String>,
     /// The share of the selected rows that are in the cluster.
     pub precision: f64,
     /// The share of the cluster that is selected.
@@ -62,18 +70,20 @@ pub struct ClusterRule {
 }
 
 /// One cluster and its rules, best first.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ClusterDescription {
     /// The cluster's label.
     pub label: Level,
     /// Its number of rows.
     pub size: usize,
-    /// Empty if no rule selects it better than taking every row.
+    /// Empty if no rule selects it better than chance would, and than taking every row does.
     pub rules: Vec<ClusterRule>,
 }
 
 /// The result of [`describe_clusters`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Descriptions {
     /// The clusters, by ascending label.
     pub clusters: Vec<ClusterDescription>,
@@ -81,15 +91,25 @@ pub struct Descriptions {
     pub notes: Vec<Note>,
 }
 
-/// A usable column: where it stands in the table, and its order within the sample.
-struct Feature {
-    position: usize,
-    sorted: Sorted,
-}
-
 /// Gives each cluster the conjunctions of one or two conditions that select it best by F1.
 ///
-/// `labels` is a table of one column. `weights` enter precision and recall.
+/// `labels` is a table of one column. `weights` enter precision and recall. For groups, read an
+/// [`Input`] and call [`Descriptions::analyse`].
+///
+/// ```
+/// use tabsight_cluster_explain::*;
+///
+/// let table = Table::new(vec![Column::numeric("spend", (0..100).map(|row| 10 * row).collect::<Vec<i32>>())])?;
+/// let tiers = Table::new(vec![Column::text("tier", (0..100).map(|row| ["low", "top"][row / 80]))])?;
+/// let found = describe_clusters(&table, &tiers, None, &DescribeOptions::default(), &Monitor::default())?;
+/// assert_eq!(found.clusters[1].rules[0].text, "spend >= 795");
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the table breaks the input policy, the labels are constant or look like measurements, or
+/// `n_rules` is out of range.
 pub fn describe_clusters(
     table: &Table<'_>,
     labels: &Table<'_>,
@@ -97,101 +117,101 @@ pub fn describe_clusters(
     options: &DescribeOptions,
     monitor: &Monitor,
 ) -> Result<Descriptions> {
-    if !(1..=MAX_RULES).contains(&options.n_rules) {
-        let expected = format!("a whole number from 1 to {MAX_RULES}");
-        return Err(Error::option("n_rules", options.n_rules, expected));
-    }
-    let mut data =
-        Input::new(table, labels).task(Task::Classification).weights(weights).read(monitor)?;
-    let Target::Classes(classes) = data.target()? else {
-        return Err(Error::data("the labels must be classes"));
-    };
-    let (n_labels, n_rows) = (classes.levels().len(), classes.codes().len());
-    check_cluster_count(n_labels)?;
-    if n_labels > MANY_LABELS && 2 * n_labels > n_rows {
-        return Err(Error::data(format!(
-            "{} have {} different labels; these look like measurements or identifiers, not clusters",
-            text::count(n_rows, "row"),
-            text::grouped(n_labels),
-        )));
-    }
-    let weights = data.weights.as_deref();
-    let sample = Sample::new(&classes, weights, options.seed);
-    let screened = data.features.screen(monitor, &mut data.notes, |column| {
-        let sorted = match column.values {
-            DenseValues::Numeric(values, _) => sample.sort_numbers(values),
-            DenseValues::Categorical(categories) => sample.sort_levels(categories),
-        };
-        Ok(Feature { position: column.index, sorted })
-    })?;
-    let features: Vec<Feature> = screened.into_iter().filter_map(|c| c.usable()).collect();
-    if features.is_empty() {
-        return Err(Error::data("no column varies, so no rule can tell clusters apart"));
-    }
-
-    let columns = refine::Columns::new(&data.features);
-    let is_cluster = |&code: &usize| Some(&classes.levels()[code]) != options.noise.as_ref();
-    let codes: Vec<usize> = (0..classes.levels().len()).filter(is_cluster).collect();
-    monitor.begin("describing clusters", codes.len());
-    let describe = |&code: &usize| {
-        let cluster = Cluster::new(&columns, classes.codes(), code as u32, weights);
-        let rules = best_rules(&cluster, &features, &sample, options.n_rules, monitor)?;
-        let (label, size) = (classes.levels()[code].clone(), classes.counts()[code]);
-        monitor.advance(1).map(|()| ClusterDescription { label, size, rules })
-    };
-    let clusters: Vec<_> = codes.par_iter().map(describe).collect::<Result<_>>()?;
-    data.notes.extend(note_on_undescribed(&clusters, &classes, options));
-    Ok(Descriptions { clusters, notes: data.notes })
+    let input = Input::new(table, labels).task(Task::Classification).weights(weights);
+    Descriptions::analyse(input.read(monitor)?, options, monitor)
 }
 
+impl Descriptions {
+    /// [`describe_clusters`] for a dataset whose classes are the labels.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn analyse(
+        dataset: Dataset<'_>,
+        options: &DescribeOptions,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        if !(1..=MAX_RULES).contains(&options.n_rules) {
+            let expected = format!("a whole number from 1 to {MAX_RULES}");
+            return Err(Error::option("n_rules", options.n_rules, expected));
+        }
+        let mut data = Labelled::new(dataset, options.noise.as_ref())?;
+        let (sample, given) = (data.sample(options.seed), data.dataset.features.clone());
+        let numbered = columns::numbered(&given)?;
+        let screened = data.screen(monitor, |column| {
+            let all = match column.values {
+                DenseValues::Numeric(all, _) => Cow::Borrowed(all),
+                DenseValues::Categorical(_) => numbered.columns()[column.index].to_vec().into(),
+            };
+            Ok((column.index, sample.rows.iter().map(|&row| all[row]).collect()))
+        })?;
+        let (usable, sampled): (Vec<usize>, Vec<Vec<f64>>) = screened.into_iter().unzip();
+        let columns = Columns::new(&given, &numbered, &usable);
+
+        monitor.begin("describing clusters", data.clusters.len());
+        let describe = |&code: &usize| {
+            let n_labels = data.labels.levels().len();
+            let evidence =
+                Evidence { columns: &columns, sample: &sample, label: code as u32, n_labels };
+            let cluster =
+                Cluster::new(evidence, data.labels.codes(), data.dataset.weights.as_deref());
+            let rules = best_rules(&cluster, &sampled, options.n_rules, monitor)?;
+            let (label, size) = (data.labels.levels()[code].clone(), data.labels.counts()[code]);
+            monitor.advance(1).map(|()| ClusterDescription { label, size, rules })
+        };
+        let clusters: Vec<_> = data.clusters.par_iter().map(describe).collect::<Result<_>>()?;
+        let mut notes = data.notes("gets no rule");
+        let n_without = clusters.iter().filter(|cluster| cluster.rules.is_empty()).count();
+        if n_without > 0 {
+            let which = if n_without == clusters.len() {
+                "any cluster".to_owned()
+            } else {
+                format!(
+                    "{} of the {}",
+                    text::grouped(n_without),
+                    text::count(clusters.len(), "cluster")
+                )
+            };
+            let text =
+                format!("No rule does better than chance, and than taking every row, for {which}.");
+            notes.push(Note::new(NoteKind::Chance, text));
+        }
+        Ok(Self { clusters, notes })
+    }
+}
+
+/// `sampled` has each usable column's numbers or codes in the sample.
 fn best_rules(
     cluster: &Cluster<'_>,
-    features: &[Feature],
-    sample: &Sample,
+    sampled: &[Vec<f64>],
     n_rules: usize,
     monitor: &Monitor,
 ) -> Result<Vec<ClusterRule>> {
     // Exact thresholds may reorder the candidates, and some turn out to be near-duplicates.
     let wanted = 2 * n_rules + 4;
-    let mut refined: Vec<Selection> = Vec::new();
-    for conditions in candidates::find(cluster, features, sample, wanted, monitor)? {
-        refined.push(cluster.refine(conditions, monitor)?);
+    let mut refined: Vec<Refined> = Vec::new();
+    for filters in candidates::find(&cluster.evidence, sampled, wanted, monitor)? {
+        refined.push(cluster.refine(filters, monitor)?);
     }
-    let merit = |found: &Selection| found.rule.f1 - MIN_GAIN * found.columns.len() as f64;
-    refined.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    let best = refined.first().map_or(0.0, |found| found.rule.f1);
+    let merit = |found: &Refined| found.rule.f1 - MIN_GAIN * found.filters.len() as f64;
+    refined.sort_by(|a, b| {
+        merit(b).total_cmp(&merit(a)).then(a.rule.text.len().cmp(&b.rule.text.len()))
+    });
     let trivial = cluster.f1_of_everything();
-    let least = trivial + (MIN_RELATIVE_GAIN * (best - trivial)).max(MIN_GAIN);
-    let mut kept: Vec<Selection> = Vec::new();
-    for found in refined.into_iter().filter(|found| found.rule.f1 >= least) {
-        if kept.len() < n_rules && !kept.iter().any(|other| other.is_like(&found)) {
+    let mut kept: Vec<Refined> = Vec::new();
+    for found in refined {
+        let best = kept.first().map_or(trivial, |best| best.rule.f1);
+        if let Some(same) = kept.iter_mut().find(|other| other.rows == found.rows) {
+            same.add_alternative(found);
+        } else if kept.len() < n_rules
+            && found.rule.f1 >= trivial + (MIN_RELATIVE_GAIN * (best - trivial)).max(MIN_GAIN)
+            && !kept.iter().any(|other| other.is_like(&found))
+            && cluster.evidence.supports_rule(&found.filters, &found.rows)
+        {
             kept.push(found);
         }
     }
     kept.sort_by(|a, b| b.rule.f1.total_cmp(&a.rule.f1));
     Ok(kept.into_iter().map(|found| found.rule).collect())
-}
-
-fn note_on_undescribed(
-    clusters: &[ClusterDescription],
-    classes: &Categories,
-    options: &DescribeOptions,
-) -> Vec<Note> {
-    let noise = options.noise.as_ref().and_then(|noise| classes.levels().binary_search(noise).ok());
-    let noise = noise.map(|code| {
-        let (rows, label) = (text::count(classes.counts()[code], "row"), &classes.levels()[code]);
-        Note::new(
-            NoteKind::Method,
-            format!("The label {label} ({rows}) is taken for noise and gets no rule."),
-        )
-    });
-    let without = clusters.iter().filter(|cluster| cluster.rules.is_empty());
-    let without: Vec<String> = without.map(|cluster| cluster.label.to_string()).collect();
-    let without = (!without.is_empty()).then(|| {
-        Note::new(
-            NoteKind::Chance,
-            format!("No rule does better than taking every row for: {}.", text::list(&without)),
-        )
-    });
-    noise.into_iter().chain(without).collect()
 }

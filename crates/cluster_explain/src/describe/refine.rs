@@ -1,12 +1,11 @@
 //! Exact, short thresholds for a candidate rule, from all rows.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
+use tabsight_base::{Kind, Monitor, Result};
+use tabsight_rules::rows::RowSet;
+use tabsight_rules::short_threshold;
 
-use tabsight_base::{Column, Kind, Monitor, Result, Table};
-use tabsight_forest::{Condition, Test, short_threshold};
-
-use super::row_set::RowSet;
+use super::columns::{Columns, Filter};
+use super::evidence::Evidence;
 use super::sweep::{Mass, best_cut, by_precision};
 use super::{ClusterRule, DUPLICATE_OVERLAP, MIN_GAIN};
 
@@ -16,79 +15,51 @@ const MAX_ROUNDS: usize = 3;
 const REACH: f64 = 0.06;
 const MIN_REACH: usize = 200;
 
-/// A condition on a column's numbers, or on the codes of its levels.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Filter {
-    /// With a threshold of −∞, all present values are above it.
-    Threshold {
-        threshold: f64,
-        upper: bool,
-        missing: bool,
-    },
-    Levels {
-        codes: Vec<usize>,
-        missing: bool,
-    },
-}
-
-/// A table whose columns are made contiguous when first needed.
-pub(super) struct Columns<'a> {
-    table: &'a Table<'a>,
-    values: Vec<OnceLock<Cow<'a, [f64]>>>,
-}
-
-impl<'a> Columns<'a> {
-    pub fn new(table: &'a Table<'a>) -> Self {
-        Self { table, values: vec![OnceLock::new(); table.n_columns()] }
-    }
-
-    fn get(&self, position: usize) -> &Column<'a> {
-        &self.table.columns()[position]
-    }
-
-    fn numbers(&self, position: usize) -> &[f64] {
-        let column = &self.table.columns()[position];
-        let read = || column.as_slice().map_or_else(|| column.to_vec().into(), Cow::Borrowed);
-        self.values[position].get_or_init(read)
-    }
-}
-
 /// One cluster against all other rows.
 pub(super) struct Cluster<'a> {
-    pub label: u32,
+    pub evidence: Evidence<'a>,
     columns: &'a Columns<'a>,
-    labels: &'a [u32],
     weights: Option<&'a [f64]>,
     members: RowSet,
     everything: RowSet,
     total: Mass,
 }
 
-/// A finished rule, the column of each condition, and the rows that it selects.
-pub(super) struct Selection {
+/// A finished rule, its filters with their columns, and the rows that it selects.
+pub(super) struct Refined {
     pub rule: ClusterRule,
-    pub columns: Vec<usize>,
-    rows: RowSet,
+    pub filters: Vec<(usize, Filter)>,
+    pub rows: RowSet,
 }
 
-impl Selection {
+impl Refined {
     pub fn is_like(&self, other: &Self) -> bool {
-        self.columns.iter().any(|column| other.columns.contains(column))
+        self.filters.iter().any(|(column, _)| other.uses(*column))
             && self.rows.overlap(&other.rows) >= DUPLICATE_OVERLAP
+    }
+
+    fn uses(&self, column: usize) -> bool {
+        self.filters.iter().any(|filter| filter.0 == column)
+    }
+
+    /// Lists `other`, which selects the same rows, if it says something new and is no longer.
+    pub fn add_alternative(&mut self, other: Self) {
+        if other.filters.len() <= self.filters.len()
+            && !other.filters.iter().all(|(column, _)| self.uses(*column))
+            && !self.rule.alternatives.contains(&other.rule.text)
+        {
+            self.rule.alternatives.push(other.rule.text);
+        }
     }
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(
-        columns: &'a Columns<'a>,
-        labels: &'a [u32],
-        label: u32,
-        weights: Option<&'a [f64]>,
-    ) -> Self {
+    pub fn new(evidence: Evidence<'a>, labels: &[u32], weights: Option<&'a [f64]>) -> Self {
         let (members, everything) =
-            (RowSet::of(labels, |other| other == label), RowSet::of(labels, |_| true));
+            (RowSet::of(labels, |it| it == evidence.label), RowSet::all(labels.len()));
+        let columns = evidence.columns;
         let cluster =
-            Self { label, columns, labels, weights, members, everything, total: Mass::default() };
+            Self { evidence, columns, weights, members, everything, total: Mass::default() };
         Self { total: cluster.mass_of(&cluster.everything), ..cluster }
     }
 
@@ -97,43 +68,23 @@ impl<'a> Cluster<'a> {
     }
 
     fn mass(&self, row: usize) -> Mass {
-        Mass::of(self.labels[row] == self.label, self.weights.map_or(1.0, |weights| weights[row]))
+        Mass::of(self.members.contains(row), self.weights.map_or(1.0, |weights| weights[row]))
     }
 
     fn mass_of(&self, rows: &RowSet) -> Mass {
         if self.weights.is_some() {
             return rows.rows().fold(Mass::default(), |total, row| total + self.mass(row));
         }
-        let inside = rows.and(&self.members).len() as f64;
-        Mass { inside, outside: rows.len() as f64 - inside }
-    }
-
-    fn select(&self, position: usize, filter: &Filter) -> RowSet {
-        match *filter {
-            Filter::Threshold { threshold, upper, missing } => {
-                RowSet::of(self.columns.numbers(position), |value| {
-                    if value.is_nan() { missing } else { (value >= threshold) == upper }
-                })
-            }
-            Filter::Levels { ref codes, missing } => {
-                let (row_codes, n_levels) = codes_of(self.columns.get(position));
-                let mut passes = vec![false; n_levels + 1];
-                codes.iter().for_each(|&code| passes[code] = true);
-                passes[n_levels] = missing;
-                RowSet::of(row_codes, |code| passes[n_levels.min(code as usize)])
-            }
-        }
+        let inside = rows.count_shared(&self.members) as f64;
+        Mass { inside, outside: rows.count() as f64 - inside }
     }
 
     /// Refits each filter in turn to the rows that the other lets through, and drops a filter that
-    /// then adds too little.
-    pub fn refine(
-        &self,
-        mut filters: Vec<(usize, Filter)>,
-        monitor: &Monitor,
-    ) -> Result<Selection> {
+    /// then adds too little, or no more than chance would.
+    pub fn refine(&self, mut filters: Vec<(usize, Filter)>, monitor: &Monitor) -> Result<Refined> {
         let size = self.total.inside;
-        let mut passing: Vec<RowSet> = filters.iter().map(|(at, f)| self.select(*at, f)).collect();
+        let mut passing: Vec<RowSet> =
+            filters.iter().map(|(at, f)| self.columns.select(*at, f)).collect();
         let n_filters = filters.len();
         for step in 0..if n_filters == 1 { 1 } else { 2 * MAX_ROUNDS } {
             monitor.check()?;
@@ -144,9 +95,10 @@ impl<'a> Cluster<'a> {
                 Filter::Threshold { threshold, .. } => {
                     self.refit_threshold(*position, threshold, within)
                 }
-                Filter::Levels { .. } => self.refit_levels(self.columns.get(*position), within),
+                Filter::Levels { .. } => self.refit_levels(*position, within),
             };
-            let before = std::mem::replace(&mut passing[own], self.select(*position, filter));
+            let before =
+                std::mem::replace(&mut passing[own], self.columns.select(*position, filter));
             if step > 0 && before == passing[own] {
                 break;
             }
@@ -155,16 +107,27 @@ impl<'a> Cluster<'a> {
         let mass = self.mass_of(&rows);
         let suffices =
             |&own: &usize| self.mass_of(&passing[own]).f1(size) + MIN_GAIN >= mass.f1(size);
-        if let Some(own) = (0..n_filters).filter(|_| n_filters > 1).find(suffices) {
+        let is_lucky = |&other: &usize| {
+            !self.evidence.supports_filter(&filters[other], &passing[other], &passing[1 - other])
+        };
+        let pair = || (0..n_filters).filter(|_| n_filters > 1);
+        if let Some(own) = pair().find(suffices).or_else(|| Some(1 - pair().rfind(is_lucky)?)) {
             return self.refine(vec![filters.swap_remove(own)], monitor);
         }
-        let mut conditions: Vec<_> = filters.iter().map(|(at, f)| self.condition(*at, f)).collect();
-        if filters[0].0 == filters[n_filters - 1].0 {
-            conditions.sort_by_key(|condition| matches!(condition.test, Test::Below(_)));
-        }
-        let (precision, recall) = (mass.precision(), mass.inside / size);
-        let rule = ClusterRule { conditions, precision, recall, f1: mass.f1(size) };
-        Ok(Selection { rule, columns: filters.iter().map(|filter| filter.0).collect(), rows })
+        filters.sort_by_key(|(at, filter)| {
+            (*at, matches!(filter, Filter::Threshold { upper: false, .. }))
+        });
+        let conditions: Vec<_> =
+            filters.iter().map(|(at, it)| self.columns.condition(*at, it)).collect();
+        let rule = ClusterRule {
+            text: self.columns.text(&conditions),
+            conditions,
+            alternatives: Vec::new(),
+            precision: mass.precision(),
+            recall: mass.inside / size,
+            f1: mass.f1(size),
+        };
+        Ok(Refined { rule, filters, rows })
     }
 
     /// The cluster's distinct values near `threshold`, ascending: the best cut lies next to one.
@@ -231,12 +194,13 @@ impl<'a> Cluster<'a> {
         Filter::Threshold { threshold, upper, missing: cut.missing }
     }
 
-    fn refit_levels(&self, column: &Column<'_>, within: &RowSet) -> Filter {
-        let (codes, n_levels) = codes_of(column);
+    fn refit_levels(&self, position: usize, within: &RowSet) -> Filter {
+        let (codes, n_levels) = self.columns.codes(position);
         let mut masses = vec![Mass::default(); n_levels + 1];
         within.rows().for_each(|row| {
             masses[n_levels.min(codes[row] as usize)] += self.mass(row);
         });
+        self.columns.forget_rare_levels(position, &mut masses);
         let order = by_precision(&masses[..n_levels]);
         let ordered: Vec<Mass> =
             order.iter().chain([&n_levels]).map(|&code| masses[code]).collect();
@@ -246,29 +210,6 @@ impl<'a> Cluster<'a> {
             side.iter().copied().filter(|&c| masses[c].inside > 0.0).collect();
         codes.sort_unstable();
         Filter::Levels { codes, missing: cut.missing }
-    }
-
-    fn condition(&self, position: usize, filter: &Filter) -> Condition {
-        let column = self.columns.get(position);
-        let levels = column.categories().map_or(&[][..], |categories| categories.levels());
-        let (test, missing) = match *filter {
-            Filter::Threshold { threshold: f64::NEG_INFINITY, upper: true, .. } => {
-                (Test::IsNotMissing, false)
-            }
-            Filter::Threshold { threshold: f64::NEG_INFINITY, .. } => (Test::IsMissing, true),
-            Filter::Threshold { threshold, upper: true, missing } => {
-                (Test::AtLeast(threshold), missing)
-            }
-            Filter::Threshold { threshold, missing, .. } => (Test::Below(threshold), missing),
-            Filter::Levels { ref codes, .. } if codes.is_empty() => (Test::IsMissing, true),
-            Filter::Levels { ref codes, missing: false } if codes.len() == levels.len().max(2) => {
-                (Test::IsNotMissing, false)
-            }
-            Filter::Levels { ref codes, missing } => {
-                (Test::In(codes.iter().map(|&code| levels[code].clone()).collect()), missing)
-            }
-        };
-        Condition { feature: column.name().to_owned(), kind: column.kind(), test, missing }
     }
 }
 
@@ -281,9 +222,4 @@ fn short(below: f64, above: f64, kind: Kind) -> f64 {
         below.midpoint(above),
         if is_whole { Kind::Integer } else { kind },
     )
-}
-
-/// Each row's code, and the number of levels.
-fn codes_of<'c>(column: &'c Column<'_>) -> (&'c [u32], usize) {
-    column.categories().map_or((&[], 0), |found| (found.codes(), found.levels().len()))
 }

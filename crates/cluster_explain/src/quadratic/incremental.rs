@@ -4,23 +4,24 @@
 //! g = P(x − centre) is the same for every shuffle or grid point. So a changed row costs a few
 //! operations per cluster, however many columns there are.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{ArrayView2, ShapeBuilder};
-use tabsight_base::{Error, Monitor, Result, Table, simd::Level};
+use tabsight_base::{Monitor, Result, Table, simd::Level};
 
 use super::Quadratic;
-use super::memberships::{nearest, soften};
+use super::memberships::{Answers, nearest};
 use super::tile::{Reader, Tile, combine, each, splat};
-use crate::engine::{Changes, Engine, Sink, Slot, TILE_ROWS, Variants, blocks};
+use crate::Scaling;
+use crate::encoder::Costs;
+use crate::engine::{Changes, Engine, Native, Sink, Slot, TILE_ROWS, Variants, blocks};
 use crate::rows::Rows;
-use crate::{Assigned, Scaling};
 
 /// A distance that shrinks below this share of itself has lost too many digits, as when an outlier
 /// is replaced, and is computed afresh.
-const CANCELLATION: f64 = 1e-6;
+pub(crate) const CANCELLATION: f64 = 1e-6;
 
 pub(crate) struct Incremental {
     model: Quadratic,
@@ -48,6 +49,10 @@ impl Engine for Incremental {
         let couplings = changes.groups.iter().map(|group| self.model.couplings(group, monitor));
         let couplings: Vec<Vec<f64>> = couplings.collect::<Result<_>>()?;
         dispatch!(self.level, simd => reassign(simd, self, rows, changes, &couplings, sink, monitor))
+    }
+
+    fn native(&self) -> Result<Option<Native<'_>>> {
+        Ok(Some(Native { costs: Cow::Owned(Costs::of(&self.model)?), rows: &self.rows }))
     }
 }
 
@@ -233,7 +238,7 @@ fn reassign<S: Simd>(
     let distances = tile.distances.clone();
     let changed =
         &mut Changed { slopes: vec![], values: vec![], steps: vec![], distances, afresh: None };
-    let mut memberships = vec![0.0; n_clusters * TILE_ROWS];
+    let mut answers = Answers::new(offsets, model.softness, soft);
     let share = TILE_ROWS.div_ceil(changes.groups.len());
 
     for rows in blocks(rows, TILE_ROWS) {
@@ -278,7 +283,7 @@ fn reassign<S: Simd>(
                         shuffles[variant].get(rows.end + group * share..).unwrap_or_default();
                     ahead.iter().take(share).for_each(|&row| engine.rows.prefetch(row as usize));
                 }
-                let (least, labels) = if is_plain {
+                let found = if is_plain {
                     let step = each!(i => changed.values[0][i] - tile.values[columns[0]][i]);
                     let (slopes, before) =
                         (&changed.slopes[..n_clusters], &tile.distances[..n_clusters]);
@@ -301,22 +306,8 @@ fn reassign<S: Simd>(
                         |cluster, i| changed.distances[cluster][i] + offsets[cluster],
                     )
                 };
-                if !least[0].max(least[1]).max(least[2].max(least[3])).is_finite().all_true() {
-                    return Err(Error::data("the squared distances overflow; rescale the columns"));
-                }
-                let slot = Slot { group, variant, start: rows.start };
-                if !soft {
-                    sink(slot, Assigned::Labels(&labels[..rows.len()]))?;
-                    continue;
-                }
-                soften(simd, &mut changed.distances, offsets, least, model.softness);
-                let vectors = changed.distances.as_flattened();
-                for (vector, out) in vectors.iter().zip(memberships.chunks_exact_mut(8)) {
-                    f64x8::store_slice(vector, out);
-                }
-                let shape = (rows.len(), n_clusters).strides((1, TILE_ROWS));
-                let view = ArrayView2::from_shape(shape, &memberships).expect("a tile per cluster");
-                sink(slot, Assigned::Memberships(view))?;
+                let answer = answers.of(simd, found, &mut changed.distances, rows.len())?;
+                sink(Slot { group, variant, start: rows.start }, answer)?;
             }
         }
         monitor.advance(rows.len() * changes.groups.len() * changes.n_variants())?;
@@ -331,7 +322,7 @@ mod tests {
     use tabsight_base::{random, simd};
 
     use super::*;
-    use crate::Precision;
+    use crate::{Assigned, Precision};
 
     /// The posterior probabilities of one row, straight from the definition.
     fn posterior(row: &Array1<f64>, means: &Array2<f64>, factors: &Array3<f64>) -> Array1<f64> {

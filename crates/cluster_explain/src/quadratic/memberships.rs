@@ -3,9 +3,12 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::{f64x8, prelude::*, u64x8};
+use ndarray::{ArrayView2, ShapeBuilder};
+use tabsight_base::{Error, Result};
 
 use super::Softness;
 use super::tile::{Tile, each, splat};
+use crate::Assigned;
 use crate::engine::TILE_ROWS;
 
 /// Adding this rounds a float to a whole number, which then stands in its lowest bits.
@@ -16,7 +19,7 @@ const LEAST_POWER: f64 = -900.0;
 /// Each row's least cost, and the first cluster that has it. `cost_of(cluster, i)` gives vector `i`
 /// of a cluster's tile.
 #[inline(always)]
-pub(super) fn nearest<S: Simd>(
+pub(crate) fn nearest<S: Simd>(
     simd: S,
     n_clusters: usize,
     cost_of: impl Fn(usize, usize) -> f64x8<S>,
@@ -43,9 +46,52 @@ pub(super) fn nearest<S: Simd>(
     (least, labels)
 }
 
+/// Room for the answers of one tile: labels, or memberships if they are wanted and exist.
+pub(crate) struct Answers<'m> {
+    offsets: &'m [f64],
+    softness: Softness,
+    labels: [u32; TILE_ROWS],
+    memberships: Vec<f64>,
+}
+
+impl<'m> Answers<'m> {
+    pub fn new(offsets: &'m [f64], softness: Softness, soft: bool) -> Self {
+        let softness = if soft { softness } else { Softness::Hard };
+        let memberships = vec![0.0; offsets.len() * TILE_ROWS];
+        Self { offsets, softness, labels: [0; TILE_ROWS], memberships }
+    }
+
+    /// Those of the first `n_rows`, from what [`nearest`] found. Only memberships use `distances`.
+    #[inline(always)]
+    pub fn of<S: Simd>(
+        &mut self,
+        simd: S,
+        (least, labels): (Tile<S>, [u32; TILE_ROWS]),
+        distances: &mut [Tile<S>],
+        n_rows: usize,
+    ) -> Result<Assigned<'_>> {
+        if !least[0].max(least[1]).max(least[2].max(least[3])).is_finite().all_true() {
+            return Err(Error::data("the squared distances overflow; rescale the columns"));
+        }
+        if self.softness == Softness::Hard {
+            self.labels = labels;
+            return Ok(Assigned::Labels(&self.labels[..n_rows]));
+        }
+        soften(simd, distances, self.offsets, least, self.softness);
+        for (vector, out) in
+            distances.as_flattened().iter().zip(self.memberships.chunks_exact_mut(8))
+        {
+            f64x8::store_slice(vector, out);
+        }
+        let shape = (n_rows, distances.len()).strides((1, TILE_ROWS));
+        let view = ArrayView2::from_shape(shape, &self.memberships).expect("a tile per cluster");
+        Ok(Assigned::Memberships(view))
+    }
+}
+
 /// Turns `distances` into memberships in place, given the `least` of each row.
 #[inline(always)]
-pub(super) fn soften<S: Simd>(
+fn soften<S: Simd>(
     simd: S,
     distances: &mut [Tile<S>],
     offsets: &[f64],

@@ -4,14 +4,17 @@ mod incremental;
 mod memberships;
 mod tile;
 
-pub(crate) use incremental::Incremental;
+pub(crate) use incremental::{CANCELLATION, Incremental};
+pub(crate) use memberships::{Answers, nearest};
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3};
 use tabsight_base::{Error, Result};
+pub(crate) use tile::{each, splat};
 
 use crate::Scaling;
 
 /// The shape of a Gaussian mixture's components, as roots of their inverse covariances.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Precision<'a> {
     /// Clusters × columns: 1 / the standard deviation. Covers spherical components too.
     Diagonal(ArrayView2<'a, f64>),
@@ -24,18 +27,18 @@ pub enum Precision<'a> {
 /// first on ties.
 #[derive(Clone, Debug)]
 pub struct Quadratic {
-    centres: Array2<f64>,
+    pub(crate) centres: Array2<f64>,
     /// The diagonal of each U·Uᵀ.
-    curvatures: Array2<f64>,
+    pub(crate) curvatures: Array2<f64>,
     /// Each U and its transpose, unless they are diagonal.
-    factors: Option<(Array3<f64>, Array3<f64>)>,
-    offsets: Vec<f64>,
-    softness: Softness,
-    scalings: Vec<Scaling>,
+    pub(crate) factors: Option<(Array3<f64>, Array3<f64>)>,
+    pub(crate) offsets: Vec<f64>,
+    pub(crate) softness: Softness,
+    pub(crate) scalings: Vec<Scaling>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Softness {
+pub(crate) enum Softness {
     Hard,
     /// Memberships go as the squared distance to the power −exponent.
     Fuzzy {
@@ -129,7 +132,7 @@ impl Quadratic {
         self.softness != Softness::Hard
     }
 
-    fn check_width(&self, n_columns: usize) -> Result<()> {
+    pub(crate) fn check_width(&self, n_columns: usize) -> Result<()> {
         match self.centres.ncols() {
             expected if expected == n_columns => Ok(()),
             expected => Err(Error::data(format!(

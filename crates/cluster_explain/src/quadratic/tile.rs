@@ -4,7 +4,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use crate::engine::TILE_ROWS;
 
-pub(super) type Tile<S> = [f64x8<S>; 4];
+pub(crate) type Tile<S> = [f64x8<S>; 4];
 
 /// The tile whose vector number `$i` is `$vector`. A macro, because a closure might not be inlined
 /// and would then lose the vector instructions.
@@ -16,10 +16,10 @@ macro_rules! each {
         [$({ let $i: usize = $index; $vector }),*]
     };
 }
-pub(super) use each;
+pub(crate) use each;
 
 #[inline(always)]
-pub(super) fn splat<S: Simd>(simd: S, value: f64) -> Tile<S> {
+pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Tile<S> {
     [f64x8::splat(simd, value); 4]
 }
 

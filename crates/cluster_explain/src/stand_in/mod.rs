@@ -1,94 +1,108 @@
-//! A nearest-neighbour stand-in for clusterings that cannot assign new rows.
+//! A stand-in for clusterings that cannot assign new rows: whichever of a few models best gives
+//! held-out rows their own labels.
 
+mod choice;
 mod columns;
 mod fidelity;
+mod linear;
+mod nearest;
 mod search;
 mod space;
 
 use std::sync::Arc;
 
 pub use fidelity::Fidelity;
-use rand::seq::SliceRandom;
+pub use nearest::MAX_REFERENCES;
+use nearest::Nearest;
 pub use space::Distance;
 use space::Space;
-use tabsight_base::distance::{NO_ROW, Points};
-use tabsight_base::{Contents, Error, Monitor, Note, NoteKind, Result, Table, random, text};
+use tabsight_base::screen::tame_range;
+use tabsight_base::{
+    Column, Contents, Error, Groups, Input, Kind, Level, Monitor, Note, Result, Table, Task,
+    WildValues,
+};
 
-use crate::predictor::Coding;
+use crate::coding::{Coding, Tame};
+use crate::encoder::{Costs, Encoded};
 use crate::{Assignment, Predictor, Scaling};
-
-/// The most rows that a stand-in searches.
-pub const MAX_REFERENCES: usize = 5_000;
-/// The rows that a small cluster keeps among them.
-const CLUSTER_FLOOR: usize = 50;
-/// Rows searched for between two reports of progress.
-const BLOCK_ROWS: usize = 4096;
 
 /// The options of [`StandIn::fit`].
 #[derive(Clone, Debug, Default)]
 pub struct StandInOptions {
-    /// How rows are compared: as the clustering did, if that is known.
+    /// How rows are compared: as the clustering did, if that is known. With any but the default,
+    /// Gower's, the stand-in is the nearest row.
     pub distance: Distance,
+    /// Take the nearest row by the Gower distance, without trying the other kinds.
+    pub nearest_only: bool,
     /// What a Euclidean or Manhattan clustering did to each column first, if anything.
     pub scalings: Option<Vec<Scaling>>,
-    /// The seed of the sample of rows.
+    /// Rows that belong together, and so are held out together. Copies are found without it.
+    pub groups: Option<Groups>,
+    /// What to do about codes such as 9999. A clustering's own distance always takes them as given.
+    pub wild_values: WildValues,
+    /// The seed of the samples of rows.
     pub seed: u64,
 }
 
-/// Gives a row the label of the nearest labelled row, other than its own original.
+/// The models that can stand in for a clustering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StandInKind {
+    /// The nearest of the clusters' means, with numbers in standard deviations and levels one-hot.
+    Centres,
+    /// The same with a weight for each column, which finds the clustering's own scales.
+    WeightedCentres,
+    /// Multinomial logistic regression on those columns.
+    Softmax,
+    /// The label of the nearest labelled row, other than a row's own original.
+    NearestRow,
+}
+
+/// A model that reproduces given labels, and can label changed rows.
+///
+/// ```
+/// use tabsight_cluster_explain::*;
+///
+/// let spend: Vec<f64> = (0..100).map(|row| f64::from(row % 10 + 40 * (row / 50))).collect();
+/// let table = Table::new(vec![Column::numeric("spend", spend)])?;
+/// let given = Assignment::new((0..100).map(|row| row / 50).collect(), 2, None)?;
+/// let stand_in = StandIn::fit(&table, &given, &StandInOptions::default(), &Monitor::default())?;
+/// assert_eq!((stand_in.kind(), stand_in.fidelity().share()), (StandInKind::Centres, 1.0));
+/// # Ok::<(), Error>(())
+/// ```
 pub struct StandIn {
-    space: Space,
-    points: Points,
-    references: References,
+    model: Model,
+    kind: StandInKind,
     assignment: Assignment,
     fidelity: Fidelity,
     notes: Vec<Note>,
-    names: Vec<String>,
-    contents: Vec<Option<Contents>>,
+    columns: Vec<Fitted>,
+    tame: Tame,
     coding: Coding,
 }
 
-/// The labelled rows that are searched.
-struct References {
-    points: Points,
-    labels: Vec<u32>,
-    /// Where each row of the table stands among them, or [`NO_ROW`].
-    places: Vec<u32>,
+enum Model {
+    Linear(Arc<Encoded>),
+    Nearest(Arc<Nearest>),
 }
 
-impl References {
-    fn new(all: &Points, given: &Assignment, rows: &[usize], monitor: &Monitor) -> Result<Self> {
-        let mut places = vec![NO_ROW; all.n_rows()];
-        (0..).zip(rows).for_each(|(place, &row)| places[row] = place);
-        let labels = rows.iter().map(|&row| given.labels()[row]).collect();
-        Ok(Self { points: all.take(rows, monitor)?, labels, places })
-    }
-
-    /// Labels `queries`, each of which is a changed copy of the row in `origins`, or [`NO_ROW`].
-    fn label(&self, queries: &Points, origins: &[u32], monitor: &Monitor) -> Result<Vec<u32>> {
-        let place = |&row: &u32| self.places.get(row as usize).copied().unwrap_or(NO_ROW);
-        let excluded: Vec<u32> = origins.iter().map(place).collect();
-        let found = self.points.nearest(queries, Some(&excluded), monitor)?;
-        Ok(found.iter().map(|neighbour| self.labels[neighbour.row as usize]).collect())
-    }
-
-    /// Labels the unchanged `rows` of `all`.
-    fn relabel(&self, all: &Points, rows: &[usize], monitor: &Monitor) -> Result<Vec<u32>> {
-        monitor.begin("finding neighbours", rows.len());
-        let mut labels = Vec::with_capacity(rows.len());
-        for rows in rows.chunks(BLOCK_ROWS) {
-            let origins: Vec<u32> = rows.iter().map(|&row| row as u32).collect();
-            labels.extend(self.label(&all.take(rows, monitor)?, &origins, monitor)?);
-            monitor.advance(rows.len())?;
-        }
-        Ok(labels)
-    }
+/// What a column of the fitted table held.
+struct Fitted {
+    name: String,
+    kind: Kind,
+    levels: Vec<Level>,
+    contents: Option<Contents>,
 }
 
 impl StandIn {
     /// Stands in for the clustering that gave the rows of `table` their labels.
     ///
-    /// Refuses if it cannot halve the error of always naming the largest cluster.
+    /// # Errors
+    ///
+    /// [`Error::Unsuitable`] if no stand-in halves the error of always naming the largest cluster
+    /// on held-out rows; others if the table breaks the input policy or does not match the labels.
     pub fn fit(
         table: &Table<'_>,
         given: &Assignment,
@@ -97,58 +111,61 @@ impl StandIn {
     ) -> Result<Self> {
         table.check_not_empty()?;
         given.check_length(table.n_rows())?;
-        let (rows, mut notes) = Self::sample(given, options.seed)?;
-        let space = match options.distance.norm() {
-            Some(norm) => Space::plain(norm, options.scalings.clone(), table)?,
-            None => {
-                let columns = columns::choose(table, given, &rows, monitor, &mut notes)?;
-                Space::gower(table, columns, monitor)?
+        given.check_varies()?;
+        let columns = table.columns().iter().map(Fitted::of).collect();
+        let is_gower = options.distance == Distance::Gower;
+        let wild_values = if is_gower { options.wild_values } else { WildValues::Keep };
+        let range =
+            |column| (wild_values != WildValues::Keep).then(|| tame_range(column)).flatten();
+        let tame = Tame(table.columns().iter().map(range).collect());
+        let labels: Vec<i64> = given.labels().iter().map(|&label| label.into()).collect();
+        let input = Input::new(table, &Table::new(vec![Column::numeric("labels", labels)])?);
+        let input = input.task(Task::Classification).groups(options.groups.clone());
+        let mut dataset = input.wild_values(wild_values).read(monitor)?;
+        let usable = match is_gower {
+            true => usable_columns(table, monitor, &mut dataset.notes)?,
+            false => Vec::new(),
+        };
+        dataset.mask_wild_values(monitor)?;
+        let (table, mut notes) = (&dataset.features, dataset.notes);
+        let problem =
+            choice::Problem { table, usable, given, groups: dataset.groups.as_ref(), options };
+        let (kind, model, fidelity) = problem.choose(monitor, &mut notes)?;
+        fidelity.check()?;
+        let (assignment, coding) = match &model {
+            Model::Nearest(nearest) => (nearest.assignment.clone(), nearest.space.coding(table)),
+            Model::Linear(engine) => {
+                let labels =
+                    crate::predictor::assign_unchanged(&**engine, table.n_rows(), monitor)?;
+                let assignment = Assignment::new(labels, given.sizes().len(), given.noise())?;
+                (assignment, Coding::Terms(engine.costs.encoder.terms.clone()))
             }
         };
-        let points = space.points(table, monitor)?;
-        let references = References::new(&points, given, &rows, monitor)?;
-        let every_row: Vec<usize> = (0..table.n_rows()).collect();
-        let labels = references.relabel(&points, &every_row, monitor)?;
-        let fidelity = Fidelity::of(given, &labels)?;
-        fidelity.check()?;
-        Ok(Self {
-            coding: space.coding(table),
-            contents: table.contents(),
-            names: table.columns().iter().map(|column| column.name().to_owned()).collect(),
-            assignment: Assignment::new(labels, given.sizes().len(), given.noise())?,
-            space,
-            points,
-            references,
-            fidelity,
-            notes,
-        })
+        Ok(Self { model, kind, assignment, fidelity, notes, columns, tame, coding })
     }
 
-    /// The rows that a stand-in searches, and a note if they are not all. Their order is random,
-    /// so that ties do not favour the top of the file.
+    /// The rows that the nearest-row stand-in searches, and a note if they are not all. Their order
+    /// is random, so that ties do not favour the top of the file.
+    ///
+    /// # Errors
+    ///
+    /// If every row has the same label.
     pub fn sample(given: &Assignment, seed: u64) -> Result<(Vec<usize>, Vec<Note>)> {
         given.check_varies()?;
-        let mut rng = random::stream(seed, &[u64::MAX]);
-        let mut rows =
-            random::stratified_sample(given.labels(), MAX_REFERENCES, CLUSTER_FLOOR, &mut rng);
-        rows.shuffle(&mut rng);
-        rows.truncate(MAX_REFERENCES);
-        let note = (rows.len() < given.labels().len()).then(|| {
-            let size = text::count(rows.len(), "row");
-            Note::new(
-                NoteKind::Sampled,
-                format!("The stand-in searches {size}, sampled by cluster."),
-            )
-        });
-        Ok((rows, note.into_iter().collect()))
+        Ok(nearest::sample(given, seed))
     }
 
-    /// The label that each unchanged row gets from its nearest other row.
+    /// Which model was taken.
+    pub fn kind(&self) -> StandInKind {
+        self.kind
+    }
+
+    /// The label that it gives each unchanged row.
     pub fn assignment(&self) -> &Assignment {
         &self.assignment
     }
 
-    /// How well that reproduces the given labels.
+    /// How well it reproduces the labels of rows that it has not seen.
     pub fn fidelity(&self) -> Fidelity {
         self.fidelity
     }
@@ -161,6 +178,10 @@ impl StandIn {
     /// Labels the rows of `table`, which has the fitted table's columns in the same order.
     ///
     /// If they are changed copies of fitted rows, `origins` says of which.
+    ///
+    /// # Errors
+    ///
+    /// If the columns differ from the fitted ones in number or kind.
     pub fn predict(
         &self,
         table: &Table<'_>,
@@ -168,40 +189,66 @@ impl StandIn {
         monitor: &Monitor,
     ) -> Result<Vec<u32>> {
         table.check_not_empty()?;
-        table.check_contents(&self.contents)?;
-        let queries = self.space.points(table, monitor)?;
-        let Some(origins) = origins else {
-            return self.references.label(&queries, &vec![NO_ROW; table.n_rows()], monitor);
-        };
-        let known = |&row: &u32| self.assignment.labels().get(row as usize).copied();
-        let labels: Option<Vec<u32>> = origins.iter().map(known).collect();
-        let mut labels = (labels.filter(|labels| labels.len() == table.n_rows()))
-            .ok_or_else(|| Error::data("expected one fitted row as the origin of each row"))?;
-        // A change to a column that the model ignores needs no search.
-        let differs = |&at: &usize| {
-            (0..queries.n_columns()).any(|column| {
-                let before = self.points.coordinate(origins[at] as usize, column);
-                before.to_bits() != queries.coordinate(at, column).to_bits()
-            })
-        };
-        let changed: Vec<usize> = (0..origins.len()).filter(differs).collect();
-        let origins: Vec<u32> = changed.iter().map(|&at| origins[at]).collect();
-        let found = self.references.label(&queries.take(&changed, monitor)?, &origins, monitor)?;
-        changed.into_iter().zip(found).for_each(|(at, label)| labels[at] = label);
-        Ok(labels)
+        let mut columns = table.columns().to_vec();
+        for (column, fitted) in columns.iter_mut().zip(&self.columns) {
+            *column = column.conformed(fitted.kind, &fitted.levels);
+        }
+        let table = Table::new(columns)?;
+        table.check_contents(&Vec::from_iter(self.columns.iter().map(|it| it.contents)))?;
+        let table = self.tame.mask(&table)?;
+        match &self.model {
+            Model::Nearest(nearest) => nearest.predict(&table, origins, monitor),
+            Model::Linear(engine) => {
+                let engine = Encoded::new(Costs::clone(&engine.costs), &table, monitor)?;
+                crate::predictor::assign_unchanged(&engine, table.n_rows(), monitor)
+            }
+        }
+    }
+}
+
+fn usable_columns(
+    table: &Table<'_>,
+    monitor: &Monitor,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<usize>> {
+    let screened = table.screen(monitor, notes, |column| Ok(column.index))?;
+    let usable: Vec<usize> = screened.into_iter().filter_map(|column| column.usable()).collect();
+    if usable.is_empty() {
+        return Err(Error::unsuitable("no column varies, so nothing tells the clusters apart"));
+    }
+    Ok(usable)
+}
+
+impl Fitted {
+    fn of(column: &Column<'_>) -> Self {
+        let levels = column.categories().map(|it| it.levels().to_vec()).unwrap_or_default();
+        Self {
+            name: column.name().to_owned(),
+            kind: column.kind(),
+            levels,
+            contents: column.contents(),
+        }
     }
 }
 
 impl Predictor<'_> {
     /// For a clustering that cannot assign new rows, or plain labels.
+    ///
+    /// # Errors
+    ///
+    /// Only if the call is cancelled.
     pub fn from_stand_in(stand_in: impl Into<Arc<StandIn>>, monitor: &Monitor) -> Result<Self> {
         let stand_in = stand_in.into();
         Ok(Self {
+            engine: match &stand_in.model {
+                Model::Linear(engine) => engine.clone(),
+                Model::Nearest(nearest) => Arc::new(search::Search::new(nearest.clone(), monitor)?),
+            },
             coding: stand_in.coding.clone(),
-            names: stand_in.names.clone(),
+            tame: stand_in.tame.clone(),
+            names: stand_in.columns.iter().map(|column| column.name.clone()).collect(),
             assignment: stand_in.assignment.clone(),
             soft: false,
-            engine: Box::new(search::Search::new(stand_in, monitor)?),
         })
     }
 }

@@ -12,9 +12,9 @@ use fearless_simd_macros::simd;
 use tabsight_base::distance::{GOWER_BITS, NO_ROW, Norm, minimum};
 use tabsight_base::{Monitor, Result, quantile, simd::Level};
 
-use super::{Space, StandIn};
-use crate::Assigned;
+use super::{Nearest, Space};
 use crate::engine::{Changes, Engine, Sink, Slot, Variants, blocks};
+use crate::{Assigned, Mixed, Prediction};
 
 /// Rows whose distances are held together, so that each column of references is fetched once.
 const BATCH_ROWS: usize = 8;
@@ -31,7 +31,7 @@ const GOWER: u8 = 2;
 const GOWER_WITH_GAPS: u8 = 3;
 
 pub(super) struct Search {
-    stand_in: Arc<StandIn>,
+    stand_in: Arc<Nearest>,
     /// The references' coordinates, axis by axis, each padded to `n_padded`.
     axes: Vec<f64>,
     n_padded: usize,
@@ -64,11 +64,11 @@ struct Copies {
 }
 
 impl Search {
-    pub fn new(stand_in: Arc<StandIn>, monitor: &Monitor) -> Result<Self> {
+    pub fn new(stand_in: Arc<Nearest>, monitor: &Monitor) -> Result<Self> {
         let (points, references) = (&stand_in.points, &stand_in.references.points);
         let n_padded = references.n_rows().next_multiple_of(STRIDE);
         let mut axes = vec![0.0; n_padded * references.n_columns()];
-        let mut axis_of = vec![None; stand_in.names.len()];
+        let mut axis_of = vec![None; stand_in.n_columns];
         let mut gap_axes = Vec::new();
         let is_gower = matches!(stand_in.space, Space::Gower(..));
         for (axis, column) in stand_in.space.columns().into_iter().enumerate() {
@@ -129,7 +129,7 @@ impl Search {
         copy: usize,
         monitor: &Monitor,
     ) -> Result<u32> {
-        let StandIn { points, references, assignment, .. } = &*self.stand_in;
+        let Nearest { points, references, assignment, .. } = &*self.stand_in;
         let new = &copies.new[copy * copies.axes.len()..][..copies.axes.len()];
         if new.iter().zip(&copies.old).all(|(new, old)| new.to_bits() == old.to_bits()) {
             return Ok(assignment.labels()[row]);
@@ -147,7 +147,7 @@ impl Search {
 }
 
 /// The median of the positive distances from a few references to all.
-fn typical_distance(stand_in: &StandIn, monitor: &Monitor) -> Result<f64> {
+fn typical_distance(stand_in: &Nearest, monitor: &Monitor) -> Result<f64> {
     let references = &stand_in.references.points;
     let batch = references.batch(0..references.n_rows().min(BATCH_ROWS));
     let mut distances = vec![f64::MIN_POSITIVE];
@@ -166,7 +166,7 @@ impl Engine for Search {
         sink: &mut Sink<'_>,
         monitor: &Monitor,
     ) -> Result<()> {
-        let StandIn { points, space, assignment, .. } = &*self.stand_in;
+        let Nearest { points, space, assignment, .. } = &*self.stand_in;
         let n_copies = changes.n_variants();
         let counts = vec![points.n_columns() as f64; self.n_padded];
         let blank = Query { sums: vec![f64::INFINITY; self.n_padded], counts, nearest: 0 };
@@ -218,6 +218,16 @@ impl Engine for Search {
             monitor.advance(rows.len() * changes.groups.len() * n_copies)?;
         }
         Ok(())
+    }
+
+    fn assign_mixed(&self, mixed: Mixed<'_>, monitor: &Monitor) -> Result<Prediction> {
+        let (points, columns) = (&self.stand_in.points, self.stand_in.space.columns());
+        let queries = points.derive(mixed.sources.nrows(), monitor, |row, out| {
+            for (axis, &column) in columns.iter().enumerate() {
+                out[axis] = points.coordinate(mixed.sources[[row, column]] as usize, axis);
+            }
+        })?;
+        self.stand_in.label(&queries, mixed.origins, monitor).map(Prediction::Labels)
     }
 }
 
@@ -370,7 +380,8 @@ mod tests {
     use tabsight_base::{Table, random, simd};
 
     use super::*;
-    use crate::{Assignment, Distance, StandInOptions};
+    use crate::stand_in::Model;
+    use crate::{Assignment, Distance, StandIn, StandInOptions};
 
     #[test]
     fn every_level_matches_a_full_search() -> Result<()> {
@@ -382,10 +393,12 @@ mod tests {
                 if column > 0 && rng.random_bool(gap_share) { f64::NAN } else { value }
             });
             let given = Assignment::new((0..150).map(|row| row % 3).collect(), 3, None)?;
-            let options = StandInOptions { distance, ..StandInOptions::default() };
+            let options =
+                StandInOptions { distance, nearest_only: true, ..StandInOptions::default() };
             let table = Table::from_array(data.view())?;
-            let stand_in = Arc::new(StandIn::fit(&table, &given, &options, &monitor)?);
-            let mut search = Search::new(stand_in.clone(), &monitor)?;
+            let stand_in = StandIn::fit(&table, &given, &options, &monitor)?;
+            let Model::Nearest(nearest) = &stand_in.model else { unreachable!() };
+            let mut search = Search::new(nearest.clone(), &monitor)?;
             let origins: Vec<u32> = (0..150).collect();
             let donors = [origins.iter().rev().copied().collect::<Vec<_>>()];
             for group in [vec![2], vec![0, 1, 3]] {

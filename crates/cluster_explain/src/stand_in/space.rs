@@ -4,11 +4,12 @@ use tabsight_base::distance::{Gower, Norm, Points};
 use tabsight_base::{Error, Monitor, Result, Table};
 
 use crate::Scaling;
-use crate::predictor::Coding;
+use crate::coding::Coding;
 
 /// How a stand-in compares rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum Distance {
     /// The mean over the columns of |a − b| / range, or of 0 or 1 for levels. A gap counts as its
     /// column's typical difference.

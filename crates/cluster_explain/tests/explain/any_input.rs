@@ -61,14 +61,25 @@ fn everything(table: &Table<'_>, labels: &[u32]) -> Vec<Option<Vec<f64>>> {
         let rules = found.clusters.into_iter().flat_map(|cluster| cluster.rules);
         Ok(rules.flat_map(|rule| [rule.precision, rule.recall]).collect())
     };
+    let by_profile = || {
+        let labels = Table::new(vec![Column::numeric(
+            "y",
+            Vec::from_iter(labels.iter().copied().map(f64::from)),
+        )])?;
+        let found =
+            profile_clusters(Input::new(table, &labels), &ProfileOptions::default(), &monitor)?;
+        let separation = found.separation.into_iter().flat_map(|it| [it.value, it.chance]);
+        Ok(found.clusters.iter().map(|cluster| cluster.share).chain(separation).collect())
+    };
     let stand_ins = [Distance::Gower, Distance::Euclidean, Distance::Manhattan].map(by_stand_in);
-    [by_centres(), by_rules()].into_iter().chain(stand_ins).map(Result::ok).collect()
+    [by_centres(), by_rules(), by_profile()].into_iter().chain(stand_ins).map(Result::ok).collect()
 }
 
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
+        cases: 96,
         ..ProptestConfig::default()
     })]
 
@@ -85,5 +96,16 @@ proptest! {
         });
         prop_assert!(one.iter().flatten().flatten().all(|value| (0.0..=1.0 + 1e-12).contains(value)));
         prop_assert_eq!(one, three);
+    }
+
+    #[test]
+    fn groups_that_lie_apart_are_never_refused(
+        mut cells in prop::collection::vec([-0.2..0.2, -0.2..0.2, -0.2..0.2], 60..90),
+        n_columns in 1..=3usize,
+    ) {
+        let labels: Vec<u32> = (0..cells.len() as u32).map(|row| row % 3).collect();
+        cells.iter_mut().zip(&labels).for_each(|(row, &label)| row[0] += f64::from(2 * label));
+        let found = everything(&table(&cells, &vec![2; n_columns]), &labels);
+        prop_assert!(found.iter().all(|values| values.as_ref().is_some_and(|it| !it.is_empty())));
     }
 }

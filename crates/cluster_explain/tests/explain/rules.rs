@@ -9,12 +9,12 @@ fn a_weight_counts_as_repeated_rows() -> Result<()> {
             Column::numeric(name, rows.iter().copied().map(of).collect::<Vec<_>>())
         };
         let table = Table::new(vec![column("a", |row| row), column("b", |row| row * 7 % 13)])?;
-        let labels = Table::new(vec![column("y", |row| i32::from(row + row * 5 % 17 > 40))])?;
+        let labels = Table::new(vec![column("y", |row| i32::from(row + row * 5 % 17 > 70))])?;
         let options = DescribeOptions { n_rules: 1, ..DescribeOptions::default() };
         let found = describe_clusters(&table, &labels, weights, &options, &Monitor::default())?;
         Ok::<_, Error>(found.clusters.into_iter().flat_map(|c| c.rules).collect::<Vec<_>>())
     };
-    let rows: Vec<i32> = (0..60).collect();
+    let rows: Vec<i32> = (0..120).collect();
     let weights: Vec<f64> = rows.iter().map(|row| f64::from(row % 3 + 1)).collect();
     let repeated: Vec<i32> = rows.iter().flat_map(|&row| vec![row; row as usize % 3 + 1]).collect();
     let weighted = describe(&rows, Some(&weights))?;
