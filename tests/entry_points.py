@@ -152,24 +152,34 @@ def instance_hardness(X, y, **options):
 
 
 def fit_rules(estimator, X, y, sample_weight=None, **options):
-    model = estimator(n_trees=200, **options).fit(X, y, sample_weight=sample_weight)
+    model = estimator(**options).fit(X, y, sample_weight=sample_weight)
     predictions = getattr(model, "predict_proba", model.predict)(X)
     assert np.isfinite(predictions).all()
     numbers = [
-        np.hstack([it.frequency, it.then, it.otherwise, it.weight, it.support])
+        np.hstack([it.frequency or 0, it.then, it.otherwise, it.effect, it.support])
         for it in model.rules_
     ]
     return Outcome(np.array(numbers), model.notes_, model)
 
 
 @entry("label", traits="notes weights estimator")
+def rule_classifier(X, y, **options):
+    return fit_rules(ts.RuleClassifier, X, y, **options)
+
+
+@entry("amount", traits="notes weights estimator")
+def rule_regressor(X, y, **options):
+    return fit_rules(ts.RuleRegressor, X, y, **options)
+
+
+@entry("label", traits="notes weights estimator")
 def sirus_classifier(X, y, **options):
-    return fit_rules(ts.SirusClassifier, X, y, **options)
+    return fit_rules(ts.SirusClassifier, X, y, n_trees=200, **options)
 
 
 @entry("amount", traits="notes weights estimator")
 def sirus_regressor(X, y, **options):
-    return fit_rules(ts.SirusRegressor, X, y, **options)
+    return fit_rules(ts.SirusRegressor, X, y, n_trees=200, **options)
 
 
 @entry("label", "amount", traits="notes weights result")

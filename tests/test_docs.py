@@ -1,12 +1,18 @@
-"""Every Python block of the README and the manual runs; the blocks of a page share a namespace."""
+"""Every Python block of the README and the manual runs, and prints what the page shows.
+
+The blocks of a page share a namespace. A text block right after one is its output, in which a line
+of three dots stands for any lines.
+"""
 
 import re
 
 import pytest
 from support import ROOT
 
-BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-OPTIONAL = re.compile(r"^(?:import|from) (dask|distributed|duckdb|pandas|pyarrow)\b", re.MULTILINE)
+BLOCK = re.compile(r"^```python\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.DOTALL | re.MULTILINE)
+OPTIONAL = re.compile(
+    r"^(?:import|from) (dask|distributed|duckdb|hdbscan|kmodes|pandas|pyarrow)\b", re.MULTILINE
+)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -14,8 +20,22 @@ PAGES = [
 ]
 
 
+def shows(shown, printed):
+    def tidy(text):
+        return "".join(line.rstrip() + "\n" for line in text.strip("\n").splitlines())
+
+    parts = re.split(r"^\.\.\.\n", tidy(shown), flags=re.MULTILINE)
+    return re.fullmatch(r"(?:.*\n)*?".join(map(re.escape, parts)), tidy(printed)) is not None
+
+
+def test_only_three_dots_skip_lines():
+    assert shows("a\n...\nd\n", "a \nb\nc\nd\n")
+    assert not shows("a\nd\n", "a\nb\nd\n")
+    assert not shows("a\n...\nd\n", "a\nb\ncd\n")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_blocks_run(page, tmp_path, monkeypatch):
+def test_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
     namespace = {"__name__": "__main__"}
@@ -23,5 +43,7 @@ def test_blocks_run(page, tmp_path, monkeypatch):
         for library in OPTIONAL.findall(block[1]):
             pytest.importorskip(library)
         # Padding makes a traceback's line numbers those of the page.
-        padding = "\n" * text.count("\n", 0, block.start(1))
-        exec(compile(padding + block[1], str(page), "exec"), namespace)
+        line = text.count("\n", 0, block.start(1))
+        exec(compile("\n" * line + block[1], str(page), "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert block[2] is None or shows(block[2], printed), f"line {line} prints:\n{printed}"

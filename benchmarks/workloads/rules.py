@@ -1,106 +1,77 @@
-"""SIRUS against ranger, which R's sirus wraps."""
+"""The rule search against a scorecard solver on public tables, and boosting on tall ones."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 import tabsight as ts
 from benchmarks import inputs
-from benchmarks.r import in_r
-from benchmarks.workload import Peer, Prepare, Workload
+from benchmarks.quality import tables
+from benchmarks.workload import Peer, Workload
 
-N_COLUMNS = 20
-TASKS = {"classes": inputs.classification, "values": inputs.regression}
-DECILES = """
-library(ranger)
-X[] <- lapply(X, function(x) findInterval(x, quantile(x, 1:9 / 10)))
-"""
+TALL = (1_000_000, 20)
+TASKS = {"Classifier": inputs.classification, "Regressor": inputs.regression}
 
 
-def estimator(task: str, **options: Any) -> Any:
-    return (ts.SirusClassifier if task == "classes" else ts.SirusRegressor)(**options)
+def on_public_tables(make: Callable[[], Any]) -> Callable[[], object]:
+    loaded = [table.load() for table in tables.CLASSIFICATION]
+    # The peer compiles on first use.
+    make().fit(*loaded[0])
+    return lambda: [make().fit(X, y) for X, y in loaded]
 
 
-def fit(task: str, n_rows: int, **options: Any) -> Callable[[], object]:
-    return partial(estimator(task, **options).fit, *TASKS[task](n_rows, N_COLUMNS))
+def risk_score() -> Any:
+    import imodels
+
+    return imodels.FastRiskScoreClassifier(k=10)
 
 
-def cross_validate(task: str) -> Callable[[], object]:
-    return partial(ts.sirus_cv, *TASKS[task](1000, N_COLUMNS), n_trees=10_000)
+def tall(kind: str) -> Callable[[], object]:
+    return partial(getattr(ts, f"Rule{kind}")().fit, *TASKS[kind](*TALL))
 
 
-@cache
-def ranger(task: str, n_rows: int, n_trees: int, depth: int = 2) -> Prepare:
-    setup = DECILES + ("y <- factor(y)" if task == "classes" else "")
-    call = (
-        f"ranger(x = X, y = y, num.trees = {n_trees}, mtry = p %/% 3, max.depth = {depth}, "
-        "oob.error = FALSE, write.forest = FALSE, num.threads = threads, verbose = FALSE)"
-    )
-    return lambda: in_r(*TASKS[task](n_rows, N_COLUMNS), setup, call)
+def boosting(kind: str) -> Callable[[], object]:
+    import lightgbm
+
+    return partial(getattr(lightgbm, f"LGBM{kind}")(verbose=-1).fit, *TASKS[kind](*TALL))
 
 
-def against_ranger(
-    task: str, n_rows: int, n_trees: int, floor: float, goal: float, depth: int = 2
-) -> Workload:
-    return Workload(
-        f"rules/{task}-{n_rows}" + ("" if depth == 2 else f"-depth{depth}"),
-        f"SIRUS, {task}, {n_trees:,} trees of depth {depth}, {n_rows:,} × {N_COLUMNS}",
-        partial(fit, task, n_rows, n_trees=n_trees, max_depth=depth),
-        Peer("ranger", ranger(task, n_rows, n_trees, depth)),
-        floor,
-        goal,
-    )
-
-
-def predict(library: str) -> Callable[[], object]:
-    model, X = fitted_for_prediction()
-    if library == "polars":
-        X = pl.DataFrame(X, [f"x{column}" for column in range(N_COLUMNS)])
-    return partial(model.predict, X)
-
-
-def one_pass(library: str) -> Callable[[], object]:
-    """Add up the columns that the rules use, as a linear model on them would."""
-    model, X = fitted_for_prediction()
-    used = np.flatnonzero(model.feature_importances_)
-    if library == "polars":
-        return pl.DataFrame(X[:, used]).sum_horizontal
-    return partial(np.dot, X, model.feature_importances_)
-
-
-def fitted_for_prediction() -> tuple[Any, Any]:
-    X, y = inputs.regression(1_000_000, N_COLUMNS)
-    return estimator("values", n_trees=1000).fit(X[:10_000], y[:10_000]), X
+def events(*, with_times: bool) -> Callable[[], object]:
+    X, risk = inputs.regression(100_000, 20)
+    rng = np.random.default_rng(0)
+    onset, end = rng.exponential(np.exp((risk.mean() - risk) / 5)), rng.exponential(size=len(X))
+    if with_times:
+        return partial(ts.RuleRegressor().fit, X, ts.Survival(np.minimum(onset, end), onset < end))
+    return partial(ts.RuleClassifier().fit, X, onset < end)
 
 
 WORKLOADS = [
-    against_ranger("classes", 1000, 10_000, 12, 25),
-    *(against_ranger(task, 10_000, 10_000, 15, 40) for task in TASKS),
-    against_ranger("classes", 100_000, 1000, 25, 60),
-    *(against_ranger(task, 10_000, 10_000, 15, 40, depth=3) for task in TASKS),
-    *(
-        Workload(
-            f"rules/cv-{task}",
-            f"sirus_cv, {task}, 10,000 trees, 1,000 × {N_COLUMNS}",
-            partial(cross_validate, task),
-            Peer("100 ranger fits", ranger(task, 1000, 10_000), scale=100),
-            10,
-            20,
-        )
-        for task in TASKS
+    Workload(
+        "rules/public",
+        "RuleClassifier, 16 public tables of up to 5,000 rows",
+        partial(on_public_tables, ts.RuleClassifier),
+        Peer("FastRiskScore", partial(on_public_tables, risk_score)),
+        3,
+        10,
     ),
     *(
         Workload(
-            f"rules/predict-{library}",
-            f"predicting 1,000,000 rows from {library}",
-            partial(predict, library),
-            Peer("one pass over the columns", partial(one_pass, library)),
-            1 / 2,
-            1,
+            f"rules/tall-{kind.lower()}",
+            f"Rule{kind}, 1,000,000 × 20",
+            partial(tall, kind),
+            Peer("LightGBM", partial(boosting, kind)),
+            5,
+            15,
         )
-        for library in ("numpy", "polars")
+        for kind in TASKS
+    ),
+    Workload(
+        "rules/survival",
+        "RuleRegressor on survival times, 100,000 × 20",
+        partial(events, with_times=True),
+        Peer("RuleClassifier on the events", partial(events, with_times=False)),
+        1 / 3,
     ),
 ]

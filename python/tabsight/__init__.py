@@ -48,6 +48,7 @@ from tabsight._table import Rate, Survival
 if TYPE_CHECKING:
     from tabsight._ranking.selector import MutualInfoSelector
     from tabsight._report import RelatedColumns, Report, report
+    from tabsight._rules.additive import RuleClassifier, RuleRegressor
     from tabsight._rules.cross_validation import SirusCV, sirus_cv
     from tabsight._rules.estimators import SirusClassifier, SirusRegressor
     from tabsight._rules.rules import Condition, Rule, Rules
@@ -95,6 +96,8 @@ __all__ = [
     "RelatedColumns",
     "Report",
     "Rule",
+    "RuleClassifier",
+    "RuleRegressor",
     "Rules",
     "Separation",
     "SirusCV",

@@ -12,12 +12,17 @@ from support import load_data
 
 import tabsight as ts
 
-RANDOM_DRAWS = {"check_sample_weight_equivalence_on_dense_data": "trees draw their rows at random"}
+NOT_COUNTS = {"check_sample_weight_equivalence_on_dense_data": "only their proportions matter"}
 
 
 @parametrize_with_checks(
-    [ts.SirusClassifier(n_trees=300), ts.SirusRegressor(n_trees=300)],
-    expected_failed_checks=lambda _: RANDOM_DRAWS,
+    [
+        ts.RuleClassifier(),
+        ts.RuleRegressor(),
+        ts.SirusClassifier(n_trees=300),
+        ts.SirusRegressor(n_trees=300),
+    ],
+    expected_failed_checks=lambda _: NOT_COUNTS,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

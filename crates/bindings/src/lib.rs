@@ -11,6 +11,7 @@ mod mi;
 mod model;
 mod note;
 mod policy;
+mod rules;
 mod run;
 mod table;
 mod text;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     complexity::register(module)?;
     folds::register(module)?;
     model::register(module)?;
+    rules::register(module)?;
     forest::register(module)?;
     cluster_explain::register(module)?;
     // Without this list of PyO3's, the stub need not name everything a second time.

@@ -3,6 +3,7 @@
 mod condition;
 #[doc(hidden)]
 pub mod cuts;
+mod fit;
 pub mod limits;
 #[doc(hidden)]
 pub mod membership;
@@ -16,6 +17,9 @@ pub mod patterns;
 pub mod rows;
 
 pub use condition::{Condition, OrderedCut, Test, short_threshold, wrap};
+#[doc(hidden)]
+pub use fit::checks;
+pub use fit::{Direction, HeldOut, Options, fit, held_out, refit, stability};
 pub use model::*;
 pub use ndarray;
 pub use options::{Aggregation, ClassWeight};

@@ -6,6 +6,7 @@ from tabsight._core._forest import *
 from tabsight._core._mi import *
 from tabsight._core._model import *
 from tabsight._core._policy import *
+from tabsight._core._rules import *
 from tabsight._core._table import *
 
 __version__: str

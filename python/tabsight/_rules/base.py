@@ -65,22 +65,8 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         """
         runtime, seed = self._runtime(), self._seed()
         # A fit that fails must not leave the old rules beside the new columns.
-        for name in [name for name in vars(self) if name.endswith("_") or name in _DERIVED]:
-            delattr(self, name)
-        dataset = read_training_data(
-            self,
-            X,
-            y,
-            task=self._task,
-            sample_weight=sample_weight,
-            groups=groups,
-            categorical=self.categorical,
-            exclude=self.exclude,
-            wild_values=self.wild_values,
-            sample_rows=self.sample_rows,
-            seed=seed,
-            runtime=runtime,
-        )
+        self._forget()
+        dataset = self._read_training(X, y, sample_weight, groups, seed, runtime)
         return self._fit_dataset(dataset, runtime, y, seed)
 
     def explain(self, X: Any) -> Any:
@@ -265,6 +251,28 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") or name in _DERIVED]:
+            delattr(self, name)
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int, runtime: Runtime
+    ) -> Dataset:
+        return read_training_data(
+            self,
+            X,
+            y,
+            task=self._task,
+            sample_weight=sample_weight,
+            groups=groups,
+            categorical=self.categorical,
+            exclude=self.exclude,
+            wild_values=self.wild_values,
+            sample_rows=self.sample_rows,
+            seed=seed,
+            runtime=runtime,
+        )
 
     def _fit_model(self, dataset: Dataset, seed: int, runtime: Runtime) -> _core.RuleModel:
         """Run the search."""

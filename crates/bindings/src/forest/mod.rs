@@ -3,16 +3,14 @@
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use tabsight_base::parse_choice;
-use tabsight_forest::{
-    ClassWeight, CvPoint, Fold, Folds, Options, Size, cross_validate_input, fit_input,
-};
+use tabsight_forest::{CvPoint, Fold, Folds, Options, Size, cross_validate_input, fit_input};
 
 use crate::dataset::DatasetArg;
 use crate::error::OrRaise;
 use crate::model::RuleModel;
 use crate::note::{PyNote, notes_out};
+use crate::rules::ClassWeightArg;
 use crate::run::Runtime;
-use crate::table::PyLevel;
 
 /// The dictionary that Python's `crate_options` builds.
 #[derive(FromPyObject)]
@@ -32,18 +30,12 @@ struct OptionsArg {
     replace: bool,
     sample_fraction: Option<f64>,
     aggregation: String,
-    balanced: bool,
-    class_weight: Option<Vec<(PyLevel, f64)>>,
+    class_weight: ClassWeightArg,
     seed: u64,
 }
 
 impl OptionsArg {
     fn convert(self) -> PyResult<Options> {
-        let class_weight = match self.class_weight {
-            _ if self.balanced => ClassWeight::Balanced,
-            Some(given) => ClassWeight::Given(given.into_iter().map(|(k, v)| (k.0, v)).collect()),
-            None => ClassWeight::Uniform,
-        };
         Ok(Options {
             size: self
                 .p0
@@ -62,7 +54,7 @@ impl OptionsArg {
             replace: self.replace,
             sample_fraction: self.sample_fraction,
             aggregation: parse_choice("aggregation", &self.aggregation).or_raise()?,
-            class_weight,
+            class_weight: self.class_weight.into(),
             seed: self.seed,
             ..Options::default()
         })

@@ -1,6 +1,7 @@
 //! One test on one column.
 
 pub(crate) mod format;
+mod parse;
 mod threshold;
 mod wording;
 
