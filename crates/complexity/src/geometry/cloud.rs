@@ -6,7 +6,8 @@ use rand::Rng;
 use tabsight_base::distance::{Gower, Points};
 use tabsight_base::{Error, Monitor, Result};
 
-use super::search::{Index, Route};
+use super::Route;
+use super::index::Index;
 use crate::encoded::{count_levels, gather};
 use crate::problem::{Outcome, Problem, Purpose};
 

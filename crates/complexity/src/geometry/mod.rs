@@ -1,6 +1,7 @@
 //! Searches among all Gower distances that keep only a few numbers per row.
 
 mod cloud;
+mod index;
 pub(crate) mod lanes;
 mod link;
 mod search;

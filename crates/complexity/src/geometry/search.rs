@@ -4,18 +4,18 @@
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
-use tabsight_base::distance::{KdTree, LEAF_SLOTS, NO_ROW, Points, TreeLabels, Visitor};
+use tabsight_base::Result;
+use tabsight_base::distance::{KdTree, LEAF_SLOTS, Points, TreeLabels};
 use tabsight_base::simd::level;
-use tabsight_base::{Monitor, Result};
 
+use super::index::Index;
 use super::lanes::{WORD, equal, within};
 use super::{BATCH_ROWS, Cloud, Link, Nearest, SHORTLIST_LENGTH, rank};
 
 /// With fewer rows or more columns, a tree hardly ever repays its building.
 const MIN_TREE_ROWS: usize = 1000;
+const MIN_ROWS_PER_COLUMN: usize = 200;
 const MAX_TREE_COLUMNS: usize = 64;
-/// A box or a leaf of the tree takes about as long as this many pairs of a scan.
-const PAIRS_PER_STEP: usize = 48;
 /// One batch of queries in this many tries the tree first, and no more than `MAX_PROBES`.
 const BATCHES_PER_PROBE: usize = 100;
 const MAX_PROBES: usize = 16;
@@ -68,27 +68,17 @@ impl Word<'_> {
     }
 }
 
-/// A cloud's tree, with what its points carry in the order of its slots.
-pub(super) struct Index {
-    tree: KdTree,
-    /// The slot of each point.
-    slots: Vec<u32>,
-    keys: Vec<u32>,
-    groups: Vec<u32>,
-    classes: TreeLabels,
-}
-
 /// A condition on a point's label, and whether it is to be the query's own or another.
 #[derive(Clone, Copy)]
-struct Filter<'a> {
-    labels: &'a TreeLabels,
-    is_same: bool,
+pub(super) struct Filter<'a> {
+    pub labels: &'a TreeLabels,
+    pub is_same: bool,
 }
 
 /// Who asks: the cloud's own points, or new ones, which belong to no group and take over the
 /// cloud's keys in reverse.
 #[derive(Clone, Copy)]
-enum Askers<'a> {
+pub(super) enum Askers<'a> {
     Own(Option<Filter<'a>>),
     New(&'a Points),
 }
@@ -96,22 +86,15 @@ enum Askers<'a> {
 impl Cloud<'_> {
     /// Grows a tree, and keeps it if it finds a few points' neighbours sooner than a scan would.
     pub fn indexed(mut self, route: Route) -> Result<Self> {
-        let is_promising =
-            self.len() >= MIN_TREE_ROWS && self.points.n_columns() <= MAX_TREE_COLUMNS;
+        let n_columns = self.points.n_columns();
+        let is_promising = n_columns <= MAX_TREE_COLUMNS
+            && self.len() >= MIN_TREE_ROWS.max(MIN_ROWS_PER_COLUMN * n_columns);
         if route == Route::Pairs || (route == Route::Quickest && !is_promising) {
             return Ok(self);
         }
         self.monitor.begin("sorting the rows", 0);
         let Some(tree) = KdTree::new(&self.points, self.monitor)? else { return Ok(self) };
-        let mut slots = vec![0; self.len()];
-        for (slot, &point) in (0..).zip(tree.rows()).filter(|&(_, &point)| point != NO_ROW) {
-            slots[point as usize] = slot;
-        }
-        let (classes, (keys, groups)) = rayon::join(
-            || tree.labels(|point| self.class_of[point] as u32),
-            || (tree.by_slot(|point| self.keys[point]), tree.by_slot(|point| self.groups[point])),
-        );
-        let index = Index { tree, slots, keys, groups, classes };
+        let index = Index::new(tree, &self);
         self.route = route;
 
         let order = index.order();
@@ -154,9 +137,10 @@ impl Cloud<'_> {
 
     /// Answers `queries` among the points with another label than their own, and tells whether it
     /// did. It does not if there is no tree, or if the tree would be slower than all pairs.
+    /// The `labels` are in the search order.
     pub fn search_outside(&self, labels: &[u32], queries: &mut [impl Query]) -> Result<bool> {
         let Some(index) = &self.index else { return Ok(false) };
-        let labels = &index.tree.labels(|point| labels[point]);
+        let labels = &index.tree.labels(index.by_slot(labels));
         let askers = Askers::Own(Some(Filter { labels, is_same: false }));
         Ok(self.through_tree(askers, queries)?.is_empty())
     }
@@ -238,13 +222,13 @@ fn probe_stride(n_batches: usize) -> usize {
 
 /// A query's key and group.
 #[derive(Clone, Copy, Default)]
-struct Asker {
-    key: u32,
-    group: u32,
+pub(super) struct Asker {
+    pub key: u32,
+    pub group: u32,
 }
 
 impl Askers<'_> {
-    fn of(self, cloud: &Cloud<'_>, point: usize) -> Asker {
+    pub fn of(self, cloud: &Cloud<'_>, point: usize) -> Asker {
         match self {
             Self::Own(_) => Asker { key: cloud.keys[point], group: cloud.groups[point] },
             Self::New(_) => {
@@ -256,16 +240,16 @@ impl Askers<'_> {
 
 /// What the points carry, in the order in which a route passes them.
 #[derive(Clone, Copy)]
-struct References<'a> {
-    points: &'a [u32],
-    keys: &'a [u32],
-    groups: &'a [u32],
+pub(super) struct References<'a> {
+    pub points: &'a [u32],
+    pub keys: &'a [u32],
+    pub groups: &'a [u32],
 }
 
 impl References<'_> {
     /// Introduces to `query` those of the `near` points that are not of its group.
     #[inline(always)]
-    fn introduce<S: Simd>(
+    pub fn introduce<S: Simd>(
         self,
         simd: S,
         asker: Asker,
@@ -298,99 +282,5 @@ fn sweep<S: Simd, Q: Query>(
             references.introduce(simd, asker, query, (start, near), distances);
             reach = query.reach();
         }
-    }
-}
-
-impl Index {
-    fn order(&self) -> Vec<u32> {
-        self.tree.rows().iter().copied().filter(|&point| point != NO_ROW).collect()
-    }
-
-    /// Answers the `probes`, and tells whether that took less than a scan would have.
-    fn is_quicker<Q: Query>(
-        &self,
-        cloud: &Cloud<'_>,
-        askers: Askers<'_>,
-        probes: Vec<&mut [Q]>,
-    ) -> Result<bool> {
-        let n_pairs = probes.iter().map(|batch| batch.len()).sum::<usize>() * cloud.len();
-        let n_steps = self.answer(cloud, askers, probes)?;
-        Ok(cloud.route != Route::Quickest || n_steps * PAIRS_PER_STEP <= n_pairs)
-    }
-
-    /// Returns the number of steps taken.
-    fn answer<Q: Query>(
-        &self,
-        cloud: &Cloud<'_>,
-        askers: Askers<'_>,
-        batches: Vec<&mut [Q]>,
-    ) -> Result<usize> {
-        let monitor: &Monitor = cloud.monitor;
-        let answer = |batch: &mut [Q]| {
-            monitor.advance(batch.len())?;
-            Ok(dispatch!(level(), simd => walk(simd, self, cloud, askers, batch)))
-        };
-        batches.into_par_iter().with_max_len(64).map(answer).sum()
-    }
-}
-
-/// A batch of queries on its way through the tree.
-struct Walk<'a, Q> {
-    references: References<'a>,
-    filter: Option<Filter<'a>>,
-    labels: [u32; LEAF_SLOTS],
-    askers: [Asker; LEAF_SLOTS],
-    queries: &'a mut [Q],
-}
-
-#[simd]
-fn walk<S: Simd, Q: Query>(
-    simd: S,
-    index: &Index,
-    cloud: &Cloud<'_>,
-    askers: Askers<'_>,
-    queries: &mut [Q],
-) -> usize {
-    let (points, filter) = match askers {
-        Askers::Own(filter) => (index.tree.slots(), filter),
-        Askers::New(new) => (new, None),
-    };
-    let (mut rows, mut labels, mut each) =
-        ([0; LEAF_SLOTS], [0; LEAF_SLOTS], [Asker::default(); _]);
-    for (lane, query) in queries.iter().enumerate() {
-        let point = query.point();
-        rows[lane] = if let Askers::Own(_) = askers { index.slots[point] as usize } else { point };
-        labels[lane] = filter.map_or(0, |filter| filter.labels.by_slot()[rows[lane]]);
-        each[lane] = askers.of(cloud, point);
-    }
-    let rows = &rows[..queries.len()];
-    let references =
-        References { points: index.tree.rows(), keys: &index.keys, groups: &index.groups };
-    let avoided = filter.filter(|filter| !filter.is_same).map(|filter| (filter.labels, labels));
-    let mut walk = Walk { references, filter, labels, askers: each, queries };
-    index.tree.search(simd, points, rows, avoided, &mut walk)
-}
-
-impl<Q: Query> Visitor for Walk<'_, Q> {
-    #[inline(always)]
-    fn reach(&self, lane: usize) -> f64 {
-        self.queries[lane].reach()
-    }
-
-    #[inline(always)]
-    fn visit<S: Simd>(
-        &mut self,
-        simd: S,
-        lane: usize,
-        first: usize,
-        mut near: u64,
-        distances: &[f64],
-    ) {
-        if let Some(Filter { labels, is_same }) = self.filter {
-            let same = equal(simd, &labels.by_slot()[first..first + LEAF_SLOTS], self.labels[lane]);
-            near &= if is_same { same } else { !same };
-        }
-        let (asker, query) = (self.askers[lane], &mut self.queries[lane]);
-        self.references.introduce(simd, asker, query, (first, near), distances);
     }
 }

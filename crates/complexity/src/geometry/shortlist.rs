@@ -1,5 +1,7 @@
 //! The few nearest points seen so far.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use tabsight_base::Result;
@@ -7,6 +9,8 @@ use tabsight_base::Result;
 use super::lanes::{ones, ranked_up_to};
 use super::{Among, Cloud, Link, Query, Word, distance_of};
 
+/// The lists that are worth a task of their own.
+pub(super) const TASK_LISTS: usize = 4096;
 /// Enough links per point to hold nearly all of the minimum spanning tree.
 pub(crate) const SHORTLIST_LENGTH: usize = 6;
 /// More candidates than this in a word are ranked by vector, since they may be a mass of ties.
@@ -32,15 +36,7 @@ pub(crate) trait Shortlist {
     fn offer_instead(&mut self, link: Link, is_rival: impl Fn(Link) -> bool);
 
     /// Offers the `near` points of `word`.
-    #[inline(always)]
-    fn offer_all<S: Simd>(&mut self, simd: S, mut near: u64, word: &Word<'_>) {
-        if near.count_ones() > FEW_CANDIDATES && self.bound() < u64::MAX {
-            near &= ranked_up_to(simd, word, self.bound());
-        }
-        for at in ones(near) {
-            self.offer(word.link(at));
-        }
-    }
+    fn offer_all<S: Simd>(&mut self, simd: S, near: u64, word: &Word<'_>);
 }
 
 impl Shortlist for [Link] {
@@ -69,6 +65,39 @@ impl Shortlist for [Link] {
     fn offer_instead(&mut self, link: Link, is_rival: impl Fn(Link) -> bool) {
         let last = self.links().position(is_rival).unwrap_or(self.len() - 1);
         self[..=last].offer(link);
+    }
+
+    #[inline(always)]
+    fn offer_all<S: Simd>(&mut self, simd: S, mut near: u64, word: &Word<'_>) {
+        if near.count_ones() > FEW_CANDIDATES && self.bound() < u64::MAX {
+            near &= ranked_up_to(simd, word, self.bound());
+        }
+        match <&mut [Link; SHORTLIST_LENGTH]>::try_from(&mut *self) {
+            Ok(list) => {
+                for at in ones(near) {
+                    sift_in(list, word.link(at));
+                }
+            }
+            Err(_) => {
+                for at in ones(near) {
+                    self.offer(word.link(at));
+                }
+            }
+        }
+    }
+}
+
+/// [`Shortlist::offer`] without branches: no processor can guess where a link will land.
+#[inline(always)]
+fn sift_in(list: &mut [Link; SHORTLIST_LENGTH], mut link: Link) {
+    let key = |link: Link| u128::from(link.rank) << 64 | link.to as u128;
+    for held in list {
+        let Link { rank, to } = *held;
+        let is_nearer = key(link) < key(*held);
+        held.rank = select_unpredictable(is_nearer, link.rank, rank);
+        held.to = select_unpredictable(is_nearer, link.to, to);
+        link.rank = select_unpredictable(is_nearer, rank, link.rank);
+        link.to = select_unpredictable(is_nearer, to, link.to);
     }
 }
 
@@ -113,8 +142,14 @@ impl Shortlists {
     }
 
     /// The point at `place` in the order, and its list.
+    #[inline]
     pub fn get(&self, place: usize) -> (usize, &[Link]) {
         (self.points[place] as usize, &self.links[place * self.length..][..self.length])
+    }
+
+    /// The point at each place.
+    pub fn points(&self) -> &[u32] {
+        &self.points
     }
 
     /// Each point with its list.

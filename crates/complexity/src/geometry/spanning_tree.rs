@@ -14,109 +14,162 @@ use tabsight_base::Result;
 use tabsight_base::simd::level;
 
 use super::lanes::{WORD, within};
+use super::shortlist::TASK_LISTS;
 use super::{
     BATCH_ROWS, Cloud, Link, Query, SHORTLIST_LENGTH, Shortlist, Shortlists, Word, distance_of,
     rank,
 };
 use crate::encoded::count_levels;
 
-/// The lists that one task reads.
-const TASK_LISTS: usize = 4096;
+/// In an [`Exit`]: the list leads nowhere outside the fragment.
+const USED_UP: u32 = u32::MAX;
 
 /// A rank, and two points in ascending order.
 type Edge = (u64, [usize; 2]);
 const NO_EDGE: Edge = (u64::MAX, [0; 2]);
 
+/// A list's first link out of its fragment, or the list's bound once it is used up.
+#[derive(Clone, Copy)]
+struct Exit {
+    rank: u64,
+    point: u32,
+    place: u32,
+}
+
+/// The growing tree. It is laid out by place in the search order, where near points lie together.
+struct Fragments {
+    /// The fragment at each place, numbered from 0 without a gap.
+    at: Vec<u32>,
+    place_of: Vec<u32>,
+    edges: Vec<[usize; 2]>,
+}
+
 /// The edges of the tree, in no fixed order, given each point's nearest others.
 pub(crate) fn spanning_tree(cloud: &Cloud<'_>, mut lists: Shortlists) -> Result<Vec<[usize; 2]>> {
-    let n_points = cloud.len();
-    let mut fragment = vec![0; n_points];
-    // Numbered in search order, near fragments lie near each other in memory too.
-    (0..).zip(lists.iter()).for_each(|(place, (point, _))| fragment[point] = place);
-    let (mut edges, mut open) = (Vec::with_capacity(n_points - 1), vec![true; n_points]);
-    while edges.len() < n_points - 1 {
+    let (n_points, mut fragments) = (cloud.len(), Fragments::new(&lists));
+    // An exit to its own place is out of date, and so is read from the list.
+    let unread = || (0..n_points as u32).map(|place| Exit { rank: 0, point: 0, place }).collect();
+    let mut exits: Vec<Exit> = unread();
+    while fragments.count() > 1 {
         cloud.monitor.check()?;
-        let n_fragments = n_points - edges.len();
-        let (mut shortest, mut doubtful) = read_lists(&lists, &fragment, n_fragments, &mut open);
+        let mut shortest = fragments.shortest_listed(&lists, &mut exits);
+        let mut doubtful = fragments.doubtful(&exits, &shortest);
 
         // The others will find their way to the fragment that is dearest to search from.
-        let counts = count_levels(doubtful.iter().map(|&point| fragment[point]), n_fragments);
-        if let Some(dearest) =
-            (0..n_fragments).filter(|&it| counts[it] > 0).max_by_key(|&it| counts[it])
-        {
-            doubtful.retain(|&point| fragment[point] as usize != dearest);
+        let own = |place: &usize| fragments.at[*place] as usize;
+        let counts = count_levels(doubtful.iter().map(|place| own(place) as u32), shortest.len());
+        let searched = (0..shortest.len()).filter(|&fragment| counts[fragment] > 0);
+        if let Some(dearest) = searched.max_by_key(|&fragment| counts[fragment]) {
+            doubtful.retain(|place| own(place) != dearest);
             shortest[dearest] = NO_EDGE;
         }
-        if !search_tree(cloud, &fragment, &doubtful, &mut shortest)? {
-            doubtful.iter().for_each(|&point| shortest[fragment[point] as usize] = NO_EDGE);
+        if !search_tree(cloud, &lists, &fragments.at, &doubtful, &mut shortest)? {
+            doubtful.iter().for_each(|place| shortest[own(place)] = NO_EDGE);
         }
-        if !join(&shortest, &mut fragment, &mut edges) {
-            search_pairs(cloud, &fragment, doubtful, &mut lists)?;
-            open.fill(true);
+        if !fragments.join(&shortest) {
+            let by_point: Vec<u32> = (0..n_points).map(|point| fragments.of(point)).collect();
+            let points = doubtful.into_iter().map(|place| lists.get(place).0).collect();
+            search_pairs(cloud, &by_point, points, &mut lists)?;
+            exits = unread();
         }
     }
-    Ok(edges)
+    Ok(fragments.edges)
 }
 
-/// The shortest listed edge out of each fragment, and the points that might have a shorter one.
-/// `open` tells for each list whether it may still lead out of its fragment.
-fn read_lists(
-    lists: &Shortlists,
-    fragment: &[u32],
-    n_fragments: usize,
-    open: &mut [bool],
-) -> (Vec<Edge>, Vec<usize>) {
-    let exits_of = |(task, open): (usize, &mut [bool])| {
-        let mut exits: Vec<(u32, Edge)> = Vec::new();
-        for (place, is_open) in (task * TASK_LISTS..).zip(open).filter(|(_, is_open)| **is_open) {
-            let (point, list) = lists.get(place);
-            let own = fragment[point];
-            match (list.links().find(|link| fragment[link.to] != own), exits.last_mut()) {
-                (None, _) => *is_open = false,
-                (Some(link), Some((last, edge))) if *last == own => {
-                    *edge = link.edge(point).min(*edge)
+impl Fragments {
+    fn new(lists: &Shortlists) -> Self {
+        let n_points = lists.points().len();
+        let mut place_of = vec![0; n_points];
+        for (place, &point) in (0..).zip(lists.points()) {
+            place_of[point as usize] = place;
+        }
+        Self { at: (0..n_points as u32).collect(), place_of, edges: Vec::with_capacity(n_points) }
+    }
+
+    fn count(&self) -> usize {
+        self.at.len() - self.edges.len()
+    }
+
+    #[inline]
+    fn of(&self, point: usize) -> u32 {
+        self.at[self.place_of[point] as usize]
+    }
+
+    /// Brings the `exits` up to date, and returns the shortest of each fragment.
+    fn shortest_listed(&self, lists: &Shortlists, exits: &mut [Exit]) -> Vec<Edge> {
+        let of_task = |(task, exits): (usize, &mut [Exit])| {
+            let mut found: Vec<(u32, Edge)> = Vec::new();
+            for (place, exit) in (task * TASK_LISTS..).zip(exits) {
+                let (own, (point, list)) = (self.at[place], lists.get(place));
+                if exit.place != USED_UP && self.at[exit.place as usize] == own {
+                    *exit = self.first_exit(list, exit.rank, own);
                 }
-                (Some(link), _) => exits.push((own, link.edge(point))),
+                if exit.place == USED_UP {
+                    continue;
+                }
+                let edge = Link { rank: exit.rank, to: exit.point as usize }.edge(point);
+                match found.last_mut() {
+                    Some((last, shortest)) if *last == own => *shortest = edge.min(*shortest),
+                    _ => found.push((own, edge)),
+                }
+            }
+            found
+        };
+        let found: Vec<_> = exits.par_chunks_mut(TASK_LISTS).enumerate().map(of_task).collect();
+        let mut shortest = vec![NO_EDGE; self.count()];
+        for (own, edge) in found.into_iter().flatten() {
+            shortest[own as usize] = edge.min(shortest[own as usize]);
+        }
+        shortest
+    }
+
+    /// The first link out of the fragment `own`. Those that rank below `least` are known to be inside.
+    #[inline]
+    fn first_exit(&self, list: &[Link], least: u64, own: u32) -> Exit {
+        match list.links().find(|link| link.rank >= least && self.of(link.to) != own) {
+            Some(Link { rank, to }) => Exit { rank, point: to as u32, place: self.place_of[to] },
+            None => Exit { rank: list.bound(), point: USED_UP, place: USED_UP },
+        }
+    }
+
+    /// The places whose lists are used up before they reach their fragment's `shortest` edge.
+    fn doubtful(&self, exits: &[Exit], shortest: &[Edge]) -> Vec<usize> {
+        let of_task = |(task, exits): (usize, &[Exit])| {
+            let (mut places, mut count) = (vec![0; exits.len()], 0);
+            for (place, exit) in (task * TASK_LISTS..).zip(exits) {
+                let is_short = exit.rank <= shortest[self.at[place] as usize].0;
+                places[count] = place;
+                count += usize::from(is_short & (exit.place == USED_UP));
+            }
+            places.truncate(count);
+            places
+        };
+        exits.par_chunks(TASK_LISTS).enumerate().map(of_task).collect::<Vec<_>>().concat()
+    }
+
+    /// Adds the `shortest` edges, numbers the fragments anew, and tells whether any were joined.
+    fn join(&mut self, shortest: &[Edge]) -> bool {
+        let mut parents = Vec::from_iter(0..shortest.len() as u32);
+        let tasks = shortest.par_iter().with_min_len(TASK_LISTS);
+        // A fragment without an edge joins the first point to itself.
+        let joined: Vec<[u32; 2]> = tasks.map(|&(_, [a, b])| [self.of(a), self.of(b)]).collect();
+        for (&(_, ends), [a, b]) in shortest.iter().zip(joined) {
+            let (a, b) = (root(&mut parents, a), root(&mut parents, b));
+            if a != b {
+                parents[a.max(b) as usize] = a.min(b);
+                self.edges.push(ends);
             }
         }
-        exits
-    };
-    let exits: Vec<_> = open.par_chunks_mut(TASK_LISTS).enumerate().map(exits_of).collect();
-    let mut shortest = vec![NO_EDGE; n_fragments];
-    for (own, edge) in exits.into_iter().flatten() {
-        shortest[own as usize] = edge.min(shortest[own as usize]);
-    }
-    let used_up =
-        (0..open.len()).into_par_iter().with_min_len(TASK_LISTS).filter(|&place| !open[place]);
-    let doubtful = used_up.filter_map(|place| {
-        let (point, list) = lists.get(place);
-        (list.bound() <= shortest[fragment[point] as usize].0).then_some(point)
-    });
-    let doubtful = doubtful.collect();
-    (shortest, doubtful)
-}
-
-/// Adds the `shortest` edges, numbers the fragments anew, and tells whether any were joined.
-fn join(shortest: &[Edge], fragment: &mut [u32], edges: &mut Vec<[usize; 2]>) -> bool {
-    let (mut parents, n_before) = (Vec::from_iter(0..shortest.len() as u32), edges.len());
-    let found = shortest.iter().filter(|&&edge| edge != NO_EDGE);
-    let joined: Vec<_> = found.map(|&(_, ends)| (ends, ends.map(|end| fragment[end]))).collect();
-    for (ends, fragments) in joined {
-        let [a, b] = fragments.map(|it| root(&mut parents, it));
-        if a != b {
-            parents[a.max(b) as usize] = a.min(b);
-            edges.push(ends);
+        // A parent comes before its children, so it has its new number first.
+        let mut n_roots = 0;
+        for at in 0..parents.len() {
+            let is_root = parents[at] as usize == at;
+            parents[at] = if is_root { n_roots } else { parents[parents[at] as usize] };
+            n_roots += u32::from(is_root);
         }
+        self.at.iter_mut().for_each(|fragment| *fragment = parents[*fragment as usize]);
+        self.count() < shortest.len()
     }
-    // A parent comes before its children, so it has its new number first.
-    let mut n_roots = 0;
-    for at in 0..parents.len() {
-        let is_root = parents[at] as usize == at;
-        parents[at] = if is_root { n_roots } else { parents[parents[at] as usize] };
-        n_roots += u32::from(is_root);
-    }
-    fragment.par_iter_mut().with_min_len(TASK_LISTS).for_each(|it| *it = parents[*it as usize]);
-    edges.len() > n_before
 }
 
 fn root(parents: &mut [u32], mut fragment: u32) -> u32 {
@@ -128,14 +181,14 @@ fn root(parents: &mut [u32], mut fragment: u32) -> u32 {
 }
 
 /// The query for a point's link out of its fragment, if that is as short as any known.
-struct Exit<'a> {
+struct WayOut<'a> {
     point: usize,
     best: [Link; 1],
     /// The least rank that any point of the fragment has found. Sharing it saves only time.
     shortest: &'a AtomicU64,
 }
 
-impl Query for Exit<'_> {
+impl Query for WayOut<'_> {
     fn point(&self) -> usize {
         self.point
     }
@@ -154,29 +207,30 @@ impl Query for Exit<'_> {
     }
 }
 
-/// Settles the `shortest` edges of the `doubtful` points' fragments, if the tree can do that.
+/// Settles the `shortest` edges of the fragments at the `doubtful` places, if the tree can do that.
 fn search_tree(
     cloud: &Cloud<'_>,
-    fragment: &[u32],
+    lists: &Shortlists,
+    fragment_at: &[u32],
     doubtful: &[usize],
     shortest: &mut [Edge],
 ) -> Result<bool> {
-    if doubtful.is_empty() {
-        return Ok(true);
+    if doubtful.is_empty() || !cloud.has_tree() {
+        return Ok(doubtful.is_empty());
     }
     let ranks: Vec<AtomicU64> = shortest.iter().map(|edge| AtomicU64::new(edge.0)).collect();
-    let exit = |&point: &usize| Exit {
-        point,
+    let query = |&place: &usize| WayOut {
+        point: lists.get(place).0,
         best: [Link::NONE],
-        shortest: &ranks[fragment[point] as usize],
+        shortest: &ranks[fragment_at[place] as usize],
     };
-    let mut exits: Vec<_> = doubtful.iter().map(exit).collect();
-    cloud.monitor.begin("spanning the rows", exits.len());
-    if !cloud.search_outside(fragment, &mut exits)? {
+    let mut queries: Vec<_> = doubtful.iter().map(query).collect();
+    cloud.monitor.begin("spanning the rows", queries.len());
+    if !cloud.search_outside(fragment_at, &mut queries)? {
         return Ok(false);
     }
-    for Exit { point, best: [link], .. } in exits {
-        let edge = &mut shortest[fragment[point] as usize];
+    for (&place, WayOut { point, best: [link], .. }) in doubtful.iter().zip(queries) {
+        let edge = &mut shortest[fragment_at[place] as usize];
         *edge = link.edge(point).min(*edge);
     }
     Ok(true)

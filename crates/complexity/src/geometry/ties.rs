@@ -1,9 +1,12 @@
 //! Means over a point's nearest neighbours, in which tied neighbours share the last places.
 
 use fearless_simd::prelude::*;
+use rayon::iter::Either;
+use rayon::prelude::*;
 use tabsight_base::Result;
 
 use super::lanes::ones;
+use super::shortlist::TASK_LISTS;
 use super::{Among, Cloud, Query, Shortlist, Shortlists, Word};
 
 /// Values are summed as whole multiples of one over this, so that their order changes nothing.
@@ -58,18 +61,23 @@ pub(crate) fn mean_over_nearest(
     k: usize,
     value: impl Fn(usize, usize) -> f64 + Sync,
 ) -> Result<Vec<f64>> {
-    let (mut means, mut overflowing) = (vec![0.0; cloud.len()], Vec::new());
-    for (point, list) in lists.iter() {
+    let tally_of = |place: usize| {
+        let (point, list) = lists.get(place);
         let last_place = list[k - 1].distance();
         let mut tally = Tally { point, last_place, value: &value, sums: [0; 2], counts: [0; 2] };
         if list.reach() == last_place {
-            overflowing.push(tally);
-            continue;
+            return Either::Right(tally);
         }
         for link in list.links().take_while(|link| link.distance() <= last_place) {
             tally.add(link.to, link.distance());
         }
-        means[point] = tally.mean(k);
+        Either::Left((point, tally.mean(k)))
+    };
+    let (settled, mut overflowing): (Vec<_>, Vec<_>) =
+        (0..cloud.len()).into_par_iter().with_min_len(TASK_LISTS).partition_map(tally_of);
+    let mut means = vec![0.0; cloud.len()];
+    for (point, mean) in settled {
+        means[point] = mean;
     }
     // Ties that run past the end of a list take another search.
     cloud.search("counting ties", Among::All, &mut overflowing)?;

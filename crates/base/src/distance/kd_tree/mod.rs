@@ -75,6 +75,7 @@ pub struct TreeLabels {
 
 impl TreeLabels {
     /// The label of each slot.
+    #[inline]
     pub fn by_slot(&self) -> &[u32] {
         &self.by_slot
     }
@@ -111,11 +112,13 @@ impl KdTree {
     }
 
     /// The row in each slot, or [`NO_ROW`]. Rows in neighbouring slots lie near each other.
+    #[inline]
     pub fn rows(&self) -> &[u32] {
         &self.rows
     }
 
     /// The point in each slot. As queries they are quicker to fetch than the original points.
+    #[inline]
     pub fn slots(&self) -> &Points {
         &self.slots
     }
@@ -125,9 +128,9 @@ impl KdTree {
         self.rows.iter().map(|&row| if row == NO_ROW { 0 } else { of_row(row as usize) }).collect()
     }
 
-    /// Labels the rows, with numbers below `u32::MAX`.
-    pub fn labels(&self, of_row: impl Fn(usize) -> u32) -> TreeLabels {
-        let (by_slot, mut by_node) = (self.by_slot(of_row), vec![MIXED; self.nodes.len()]);
+    /// Labels the rows, given a number below `u32::MAX` for each slot.
+    pub fn labels(&self, by_slot: Vec<u32>) -> TreeLabels {
+        let mut by_node = vec![MIXED; self.nodes.len()];
         for (at, &node) in self.nodes.iter().enumerate().rev() {
             let parts = match node {
                 Node::Split { right, .. } => &[by_node[at + 1], by_node[at + right as usize]],
