@@ -49,8 +49,16 @@ impl Categories {
 
     /// From a text per row; `None` is missing. Only the distinct texts are copied.
     pub fn from_text<'s>(values: impl IntoIterator<Item = Option<&'s str>>) -> Self {
-        let (codes, texts) = encode(values);
-        Self::canonical(&codes, &texts.into_iter().map(Level::from).collect::<Vec<_>>())
+        Self::from_keys(values, Level::from)
+    }
+
+    /// From a key per row. Only the distinct keys are made into levels.
+    pub(crate) fn from_keys<T: Copy + Eq + Hash>(
+        keys: impl IntoIterator<Item = Option<T>>,
+        level: impl Fn(T) -> Level,
+    ) -> Self {
+        let (codes, distinct) = encode(keys);
+        Self::canonical(&codes, &distinct.into_iter().map(level).collect::<Vec<_>>())
     }
 
     /// Says that the levels run from low to high as in `order`. It is ignored unless it has them all.

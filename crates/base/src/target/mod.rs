@@ -172,8 +172,9 @@ impl Dataset<'_> {
 
 fn numbered_classes(column: &Column<'_>) -> Categories {
     let level = |value: f64| match column.kind() {
-        Kind::Integer if value as i64 as f64 == value => Some(Level::Integer(value as i64)),
-        _ => Some(Level::Float(value)),
+        Kind::Integer if value as i64 as f64 == value => Level::Integer(value as i64),
+        _ => Level::Float(value),
     };
-    Categories::from_values(column.to_vec().into_iter().map(level))
+    let keys = column.to_vec().into_iter().map(|value| Some(value.to_bits()));
+    Categories::from_keys(keys, |bits| level(f64::from_bits(bits)))
 }
