@@ -5,7 +5,6 @@ use tabsight_base::{Error, Monitor, Result};
 
 use crate::Measure::{self, *};
 use crate::encoded::Encoded;
-use crate::geometry::Cloud;
 use crate::linear::{Design, EXACT, ROUGH, can_decompose};
 use crate::measure::Wanted;
 use crate::measures::{balance, dimensionality, fisher, linearity, neighborhood, network, overlap};
@@ -114,14 +113,14 @@ fn by_distances(
     if wanted.any(&NEIGHBORHOOD) {
         let size = options.max_rows.for_distances();
         let rows = problem.sample(size, &wanted.names(&NEIGHBORHOOD), &mut findings.notes);
-        let cloud = cloud.insert(Cloud::new(problem, rows, monitor)?.indexed(problem.route)?);
+        let cloud = cloud.insert(problem.cloud(rows, monitor)?.indexed(problem.route)?);
         findings.merge(neighborhood::measure(problem, classes, cloud, wanted)?);
     }
     if wanted.any(&NETWORK) {
         let size = options.max_rows.for_costly();
         let rows = problem.sample(size, &wanted.names(&NETWORK), &mut findings.notes);
         let same = cloud.filter(|cloud| cloud.len() == rows.len());
-        let cloud = same.map_or_else(|| Cloud::new(problem, rows, monitor), Ok)?;
+        let cloud = same.map_or_else(|| problem.cloud(rows, monitor), Ok)?;
         findings.merge(network::measure(&cloud, options.eps, wanted)?);
     }
     monitor.begin("comparing columns", 0);

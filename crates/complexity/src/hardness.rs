@@ -136,7 +136,7 @@ pub(crate) fn of_problem(
     let (rows, scores) = match &problem.outcome {
         Outcome::Classes(classes) => {
             let rows = problem.sample(size, "hardness", &mut notes);
-            let cloud = Cloud::new(problem, rows.clone(), monitor)?;
+            let cloud = problem.cloud(rows.clone(), monitor)?;
             let k = options.n_neighbors.min(cloud.most_neighbours());
             if k < options.n_neighbors {
                 notes.push(Note::new(

@@ -1,4 +1,5 @@
-//! Both routes of the search against each other, and against obvious versions that hold the whole matrix of distances.
+//! Both routes of the search against each other, and against obvious versions that hold the whole
+//! matrix of distances.
 //!
 //! These are unit tests because both sides must break ties by the same keys.
 
@@ -222,7 +223,7 @@ proptest! {
         let (task, monitor) = (Task::Classification, Monitor::default());
         let problem = shape.problem(task, Route::Pairs);
         let n = problem.n_rows();
-        let cloud = Cloud::new(&problem, (0..n).collect(), &monitor).unwrap();
+        let cloud = problem.cloud((0..n).collect(), &monitor).unwrap();
         let (links, order) = (all_links(&cloud), cloud.in_row_order());
         let differ = |a: usize, b: usize| cloud.class_of[a] != cloud.class_of[b];
         let nearest = |a: usize, is_enemy| *links[a].iter().find(|l| differ(a, l.to) == is_enemy).unwrap();
@@ -263,7 +264,7 @@ proptest! {
         let (task, monitor) = (Task::Regression, Monitor::default());
         let problem = shape.problem(task, Route::Pairs);
         let Outcome::Values(y) = &problem.outcome else { unreachable!() };
-        let cloud = Cloud::new(&problem, (0..y.len()).collect(), &monitor).unwrap();
+        let cloud = problem.cloud((0..y.len()).collect(), &monitor).unwrap();
         let links = all_links(&cloud);
         let (result, _) = shape.results(task, 0.15, 1);
 

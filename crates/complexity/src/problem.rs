@@ -1,5 +1,7 @@
 //! A screened table with its target, and seeded samples of its rows.
 
+use rand::Rng;
+use tabsight_base::distance::Gower;
 use tabsight_base::random::{self, Stream};
 use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, NumberRange,
@@ -7,7 +9,7 @@ use tabsight_base::{
 };
 
 use crate::encoded::gather;
-use crate::geometry::Route;
+use crate::geometry::{Cloud, Route};
 use crate::screening::{UsableColumns, drop_lone_classes};
 
 /// A sample keeps this many rows of each class, so that every row has another of its own.
@@ -108,6 +110,27 @@ impl<'a> Problem<'a> {
             notes: Vec::new(),
             ..*self
         }
+    }
+
+    /// The points of the ascending `rows`, among which every class occurs.
+    pub fn cloud<'m>(&self, mut rows: Vec<usize>, monitor: &'m Monitor) -> Result<Cloud<'m>> {
+        let class = |&row: &usize| match &self.outcome {
+            Outcome::Classes(classes) => classes.of_row[row] as usize,
+            Outcome::Values(_) => 0,
+        };
+        self.columns.check_resolution()?;
+        rows.sort_by_key(class);
+        let gower = Gower::fit(&self.features, monitor)?;
+        let points = gower.points(&self.features.take_rows(&rows), monitor)?;
+        let rng = &mut self.stream(Purpose::Ties, 0);
+        let keys = rows.iter().map(|_| rng.next_u32() | 1).collect();
+        let class_of = rows.iter().map(class).collect();
+        let groups = self.groups.as_ref().map(|groups| groups.take(&rows));
+        if groups.as_ref().is_some_and(|groups| groups.n_groups() < 2) {
+            return Err(Error::unsuitable("all rows are of one group, so none has a neighbour"));
+        }
+        let groups = groups.map(|groups| groups.codes().to_vec());
+        Ok(Cloud::new(points, keys, rows, class_of, groups, monitor))
     }
 
     pub fn task(&self) -> Task {

@@ -4,7 +4,6 @@ use tabsight_base::{Monitor, Result};
 
 use crate::Measure::{self, C1, C2, C3, C4, L1, L2, L3, S1, S2, S3, S4};
 use crate::encoded::Encoded;
-use crate::geometry::Cloud;
 use crate::measure::Wanted;
 use crate::measures::{correlation, dimensionality, linearity, smoothness, squash};
 use crate::problem::{Outcome, Problem};
@@ -39,7 +38,7 @@ pub(crate) fn measure(
     if wanted.any(&SMOOTHNESS) {
         let size = options.max_rows.for_distances();
         let rows = problem.sample(size, &wanted.names(&SMOOTHNESS), &mut findings.notes);
-        let cloud = Cloud::new(problem, rows, monitor)?.indexed(problem.route)?;
+        let cloud = problem.cloud(rows, monitor)?.indexed(problem.route)?;
         findings.merge(smoothness::measure(problem, target, &cloud, wanted)?);
     }
     Ok(findings)

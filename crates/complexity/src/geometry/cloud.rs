@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use rand::Rng;
-use tabsight_base::distance::{Gower, Points};
-use tabsight_base::{Error, Monitor, Result};
+use tabsight_base::distance::Points;
+use tabsight_base::{Monitor, Result};
 
 use super::Route;
 use super::index::Index;
 use crate::encoded::{count_levels, gather};
-use crate::problem::{Outcome, Problem, Purpose};
 
 /// The queries that share one pass over the points.
 pub(crate) const BATCH_ROWS: usize = 32;
@@ -37,35 +35,15 @@ pub(crate) struct Cloud<'m> {
 }
 
 impl<'m> Cloud<'m> {
-    /// The points of the ascending `rows`, among which every class occurs.
-    pub fn new(problem: &Problem<'_>, mut rows: Vec<usize>, monitor: &'m Monitor) -> Result<Self> {
-        let class = |&row: &usize| match &problem.outcome {
-            Outcome::Classes(classes) => classes.of_row[row] as usize,
-            Outcome::Values(_) => 0,
-        };
-        problem.columns.check_resolution()?;
-        rows.sort_by_key(class);
-        let gower = Gower::fit(&problem.features, monitor)?;
-        let points = gower.points(&problem.features.take_rows(&rows), monitor)?;
-        let rng = &mut problem.stream(Purpose::Ties, 0);
-        let keys = rows.iter().map(|_| rng.next_u32() | 1).collect();
-        let class_of = rows.iter().map(class).collect();
-        let groups = problem.groups.as_ref().map(|groups| groups.take(&rows));
-        if groups.as_ref().is_some_and(|groups| groups.n_groups() < 2) {
-            return Err(Error::unsuitable("all rows are of one group, so none has a neighbour"));
-        }
-        let groups = groups.map(|groups| groups.codes().to_vec());
-        Ok(Self::of_parts(points, keys, rows, class_of, groups, monitor))
-    }
-
     /// The points at `order`, with `class_of` ascending from 0 without a gap. Its rows are `order`.
     pub fn rearranged(&self, order: Vec<usize>, class_of: Vec<usize>) -> Result<Self> {
         let (points, keys) = (self.points.take(&order, self.monitor)?, gather(&self.keys, &order));
         let groups = self.is_grouped.then(|| gather(&self.groups, &order));
-        Ok(Self::of_parts(points, keys, order, class_of, groups, self.monitor))
+        Ok(Self::new(points, keys, order, class_of, groups, self.monitor))
     }
 
-    fn of_parts(
+    /// A cloud without a tree. `class_of` ascends from 0 without a gap.
+    pub fn new(
         points: Points,
         keys: Vec<u32>,
         rows: Vec<usize>,

@@ -181,7 +181,7 @@ mod tests {
         let problem =
             Problem::new(input_of(&table, &column).unwrap(), Task::Regression, 0, &monitor)
                 .unwrap();
-        let cloud = Cloud::new(&problem, (0..700).collect(), &monitor).unwrap();
+        let cloud = problem.cloud((0..700).collect(), &monitor).unwrap();
         let reaches = reaches(&cloud, 50).unwrap();
         let [none, some, all] = [0, 5000, KEPT_EDGES]
             .map(|room| Graph::new(&cloud, 0..700, &reaches, &AtomicUsize::new(room)).unwrap());
