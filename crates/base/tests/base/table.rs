@@ -123,7 +123,7 @@ fn identifiers_have_over_50_levels_and_under_5_rows_each() {
 
 #[test]
 fn numbers_as_text_are_refused_before_identifiers() {
-    for pattern in ["#,5", "1 20#", "#%", "$#", "#e-3", "(#.0)", " # "] {
+    for pattern in ["#,5", "# 200", "#%", "$#", "#e-3", "(#.0)", " # "] {
         let spell =
             |row: usize| if row < 3 { "?".into() } else { pattern.replace('#', &row.to_string()) };
         assert!(message(screen(spelled(100, spell))).contains("numbers as text"), "{pattern}");
