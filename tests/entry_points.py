@@ -151,8 +151,8 @@ def instance_hardness(X, y, **options):
     return Outcome(values[~np.isnan(values)], found.notes, found)
 
 
-def fit_rules(estimator, X, y, sample_weight=None, **options):
-    model = estimator(**options).fit(X, y, sample_weight=sample_weight)
+def fit_rules(estimator, X, y, sample_weight=None, groups=None, **options):
+    model = estimator(**options).fit(X, y, sample_weight=sample_weight, groups=groups)
     predictions = getattr(model, "predict_proba", model.predict)(X)
     assert np.isfinite(predictions).all()
     numbers = [

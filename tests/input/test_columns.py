@@ -77,6 +77,8 @@ def test_arrays_of_any_layout_agree(entry):
 @each_entry()
 @pytest.mark.parametrize("change", SAME_VALUES)
 def test_types_and_units_change_nothing(entry, frame, change):
+    if change == "enum" and entry.name.startswith("sirus"):
+        pytest.skip("SIRUS splits an Enum in its order, which plain text lacks")
     entry(frame(features().with_columns(SAME_VALUES[change]))).assert_same(entry.clean, 1e-6)
 
 
