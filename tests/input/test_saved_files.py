@@ -54,6 +54,12 @@ REFUSED = {
     "decimal commas": (decimal_commas, r'numbers as text.*"-?\d+,\d+"'),
     "a title above the header": (titled, "header is on another line"),
     "a question mark": (lambda t: with_gap(t, "?"), r'numbers as text.*"\?"'),
+    "a dash for no value": (lambda t: with_gap(t, "-"), r'numbers as text.*"-"'),
+    "a cell of spaces": (lambda t: with_gap(t, "  "), "numbers as text.*only spaces"),
+    "a row of units": (
+        lambda t: t.write_csv().replace("\n", "\ncm" + "," * (t.width - 1) + "\n", 1),
+        "numbers as text.*row of units",
+    ),
     "padded names": (lambda t: t.rename(lambda name: f" {name}").write_csv(), 'did you mean " '),
 }
 
@@ -91,7 +97,14 @@ class TestEachCall:
         else:
             np.testing.assert_array_equal(call(saved, y), call(read(with_gap(table, "")), y))
 
-    def test_mixed_case_labels_are_named(self, call, read):
-        saved = read(load_data("iris").write_csv().replace("setosa", "Setosa", 10))
-        with pytest.warns(ts.TableWarning, match='"Setosa", "setosa"'):
+    @pytest.mark.parametrize("typed", ["Setosa", "setosa.", "\uff53etosa"])
+    def test_labels_typed_differently_are_named(self, call, read, typed):
+        saved = read(load_data("iris").write_csv().replace("setosa", typed, 10))
+        with pytest.warns(ts.TableWarning, match='"{}", "{}"'.format(*sorted([typed, "setosa"]))):
             call(saved, "species")
+
+
+def test_old_macintosh_line_ends_are_named():
+    saved = pl.read_csv(load_data("iris").head(1).write_csv(line_terminator="\r").encode())
+    with pytest.raises(ValueError, match=r"line end '\\r'"):
+        ts.rank_features(saved, "species")

@@ -30,6 +30,10 @@ pub fn grouped(n: usize) -> String {
 
 /// Why `name` may be absent from `known`: a wrong separator, a header read as data, or a typo.
 pub(crate) fn column_hint(name: &str, known: &[&str]) -> String {
+    if known.iter().any(|header| header.starts_with(&format!("{name}\r"))) {
+        return ", but it is part of a longer name: read the file with the line end '\\r'"
+            .to_owned();
+    }
     for separator in [';', '\t', '|', ','] {
         let holds_name = |header: &&str| {
             header.contains(separator)

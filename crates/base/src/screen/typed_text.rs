@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{dates, identifier};
 use crate::{Error, Level, Note, NoteKind, Result, text, time};
 
@@ -56,11 +58,18 @@ pub(super) fn refuse(name: &str, levels: &[Level]) -> Result<()> {
         )
     } else if mostly(levels, looks_like_number) {
         // The value that stopped the parser tells the user most.
-        let unparsed = texts(levels).find(|level| level.parse::<f64>().is_err());
+        let example = match texts(levels).find(|level| level.parse::<f64>().is_err()) {
+            Some("") => "some of them blank or only spaces".to_owned(),
+            Some(odd) => format!("with values such as {odd:?}"),
+            // Rows without a target are gone by now.
+            None => format!(
+                "such as {:?}, perhaps because its file has a row of units or of spaces",
+                first(looks_like_number)
+            ),
+        };
         format!(
-            "holds numbers as text, with values such as {:?}; convert it to numbers, or name it in \
-             `categorical` if these are codes, or in `exclude`",
-            unparsed.unwrap_or_else(|| first(looks_like_number))
+            "holds numbers as text, {example}; convert it to numbers, or name it in `categorical` \
+             if these are codes, or in `exclude`"
         )
     } else if are_measurements(levels) {
         format!(
@@ -97,16 +106,20 @@ pub(super) fn answers_note(name: &str, word: &str) -> Note {
     Note::new(NoteKind::Levels, text).about(&[name])
 }
 
-/// The warning about those of `levels` that differ only in letter case.
+/// The warning about those of `levels` that differ only in letter case, in the width or other
+/// form of their characters, or in a final period.
 pub(super) fn lookalikes(name: &str, levels: &[Level]) -> Option<Note> {
     let mut spellings: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for level in texts(levels) {
-        spellings.entry(level.to_lowercase()).or_default().push(level);
+        let bare = level.trim_end_matches(['.', ',', ';']);
+        let plain = if bare.is_ascii() { bare.to_owned() } else { bare.nfkc().collect() };
+        spellings.entry(plain.to_lowercase()).or_default().push(level);
     }
     let alike: Vec<&str> = spellings.into_values().filter(|it| it.len() > 1).flatten().collect();
     (!alike.is_empty()).then(|| {
         let text = format!(
-            "Column {name:?} has levels that differ only in letter case, and they are kept apart: {}.",
+            "Column {name:?} has levels that differ only in letter case, width or a final period, \
+             and they are kept apart: {}.",
             text::list(&alike)
         );
         Note::new(NoteKind::Levels, text).about(&[name])
