@@ -4,10 +4,10 @@ use tabsight_base::{Input, Monitor, Note, NoteKind, Result, Table, text};
 use tabsight_rules::{Parts, Predicted, Sirus};
 
 use crate::bins::{Binner, Bins};
-use crate::problem::{self, Problem};
+use crate::problem::{self, Combiner, Problem};
 use crate::selection::{SelectedRules, select};
 use crate::trees::Forest;
-use crate::weights::{Combiner, Weighted};
+use crate::weights::Weighted;
 use crate::{Aggregation, Feature, Model, Options, Rule, Size};
 
 const AUTO_RULES: usize = 10;

@@ -1,6 +1,7 @@
 //! The options of a fit, and their checks.
 
 use tabsight_base::{Error, Result, Task};
+use tabsight_rules::checks::{check_count, check_cuts};
 
 use crate::bins::Binned;
 use crate::limits::{MAX_BINS, MAX_DEPTH, MAX_NODES, MAX_RULES, MAX_TREES};
@@ -107,18 +108,7 @@ impl Options {
         if !(fraction > 0.0 && fraction <= 1.0) {
             return Err(Error::option("sample_fraction", fraction, "above 0 and at most 1"));
         }
-        for (name, cuts) in &self.cuts {
-            let what = format!("the number of cuts of {name:?}");
-            Error::check_limit(&what, cuts.len(), MAX_BINS, "give fewer")?;
-            if let Some(cut) = cuts.iter().find(|cut| !cut.is_finite()) {
-                return Err(Error::option(
-                    "cuts",
-                    format!("{{{name:?}: {cut}}}"),
-                    "finite numbers",
-                ));
-            }
-        }
-        Ok(())
+        check_cuts(&self.cuts)
     }
 
     pub(crate) fn most_trees(&self) -> usize {
@@ -140,12 +130,4 @@ impl Options {
         let usual = if self.is_narrow(columns) { 2 } else { columns.len() / 3 };
         self.mtry.unwrap_or(usual).min(columns.len()).max(1)
     }
-}
-
-pub(crate) fn check_count(name: &'static str, value: usize, min: usize, max: usize) -> Result<()> {
-    if (min..=max).contains(&value) {
-        return Ok(());
-    }
-    let max = tabsight_base::text::grouped(max);
-    Err(Error::option(name, value, format!("a whole number from {min} to the limit of {max}")))
 }

@@ -1,16 +1,25 @@
 //! A fit's input: checked, with its outcome read and its columns binned.
 
 use tabsight_base::{
-    Column, Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result, Screened,
-    Target, Task, text,
+    Dataset, Error, Groups, Input, Level, Monitor, Note, NoteKind, Result, Screened, Target, Task,
+    text,
 };
-use tabsight_rules::membership::infinity_in;
-use tabsight_rules::outcome::{Labels, Outcome, take};
+use tabsight_rules::checks::read_target;
+use tabsight_rules::outcome::{Labels, Outcome};
 
 use crate::bins::{Binned, Binner, Bins, Origin};
-use crate::limits::{MAX_CLASSES, MAX_COLUMNS};
-use crate::weights::Combiner;
-use crate::{Aggregation, ClassWeight, Options};
+use crate::{Aggregation, Options};
+
+/// How the rules' outputs become a prediction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Combiner {
+    /// A quantity: their weighted sum.
+    Ridge,
+    /// Classes: their weighted sum is the log-odds.
+    Logistic,
+    /// Classes: their plain mean.
+    Average,
+}
 
 /// What a fit, or all fits of a cross-validation, start from.
 pub(crate) struct Problem<'t, 'a> {
@@ -48,13 +57,10 @@ pub(crate) fn read<'a>(
 impl<'t, 'a> Problem<'t, 'a> {
     pub fn new(mut dataset: Dataset<'a>, options: &'t Options, monitor: &Monitor) -> Result<Self> {
         let n_columns = dataset.features.n_columns();
-        Error::check_limit("the number of columns", n_columns, MAX_COLUMNS, "select some first")?;
-        let Dataset { features, targets, .. } = &dataset;
-        options.cuts.iter().try_for_each(|(name, _)| features.position(name).map(drop))?;
+        options.cuts.iter().try_for_each(|(name, _)| dataset.features.position(name).map(drop))?;
         if let Some(mtry) = options.mtry.filter(|&mtry| mtry > n_columns) {
             return Err(Error::option("mtry", mtry, format!("at most the {n_columns} columns")));
         }
-        features.columns().iter().chain(targets.columns()).try_for_each(refuse_infinite_levels)?;
         let (outcome, classes) = read_outcome(&mut dataset, options)?;
         let combiner = match (&outcome.labels, options.aggregation) {
             (Labels::Values { .. }, _) => Combiner::Ridge,
@@ -87,53 +93,23 @@ impl<'t, 'a> Problem<'t, 'a> {
     }
 }
 
-/// JSON and SQL could not name such a level.
-fn refuse_infinite_levels(column: &Column<'_>) -> Result<()> {
-    let levels = column.categories().map_or(&[][..], |categories| categories.levels());
-    if levels.iter().filter_map(Level::as_number).any(f64::is_infinite) {
-        return Err(infinity_in(column));
-    }
-    Ok(())
-}
-
-/// The outcome and its classes. Takes the rows of classes with weight 0 out of `dataset`.
+/// The outcome and its classes, among which those of weight 0 stay, though their rows go.
 fn read_outcome(dataset: &mut Dataset<'_>, options: &Options) -> Result<(Outcome, Vec<Level>)> {
-    let classes = match dataset.target()? {
-        Target::Classes(classes) => classes,
-        Target::Rate { .. } | Target::Survival { .. } => unreachable!("`read` refuses these"),
-        Target::Values(_) if options.class_weight != ClassWeight::Uniform => {
-            return Err(Error::data("class_weight applies to classification, not to regression"));
-        }
-        Target::Values(values) => {
-            return Ok((
-                Outcome::new(Labels::from_values(values), dataset.weights.take()),
-                Vec::new(),
-            ));
-        }
+    let levels = match dataset.target()? {
+        Target::Classes(classes) => classes.levels().to_vec(),
+        _ => Vec::new(),
     };
-    let n_classes = classes.levels().len();
-    let remedy = "use regression for a quantity, or merge rare classes";
-    Error::check_limit("the number of classes", n_classes, MAX_CLASSES, remedy)?;
-    if n_classes < 2 {
-        return Err(Error::data("the target has only one class; there is nothing to predict"));
-    }
-    let mut codes = classes.codes().to_vec();
-    dataset.weights = options.class_weight.apply(&classes, dataset.weights.take())?;
-    if let Some(weights) = dataset.weights.as_ref().filter(|weights| weights.contains(&0.0)) {
-        let rows: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] > 0.0).collect();
-        codes = take(&codes, &rows);
-        if codes.iter().all(|&class| class == codes[0]) {
-            return Err(Error::data("class_weight leaves fewer than two classes with any weight"));
+    let labels = match read_target(dataset, &options.class_weight)? {
+        Target::Classes(kept) => {
+            let position = |level| levels.partition_point(|other| other < level) as u32;
+            let positions: Vec<u32> = kept.levels().iter().map(position).collect();
+            let codes = kept.codes().iter().map(|&code| positions[code as usize]).collect();
+            Labels::Classes { codes, n_classes: levels.len() }
         }
-        let left_out = text::count(weights.len() - rows.len(), "row");
-        dataset.notes.push(Note::new(
-            NoteKind::RowsLeftOut,
-            format!("Left out {left_out} of class weight 0."),
-        ));
-        dataset.keep_rows(&rows);
-    }
-    let labels = Labels::Classes { codes, n_classes };
-    Ok((Outcome::new(labels, dataset.weights.take()), classes.levels().to_vec()))
+        Target::Values(values) => Labels::from_values(values),
+        _ => unreachable!("`read` refuses rates and survival times"),
+    };
+    Ok((Outcome::new(labels, dataset.weights.take()), levels))
 }
 
 fn binning_notes(columns: &[Binned], options: &Options) -> Vec<Note> {

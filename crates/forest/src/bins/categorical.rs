@@ -5,7 +5,7 @@ use tabsight_base::screen::LongTail;
 use tabsight_base::{Categories, Level, MISSING, chance};
 use tabsight_rules::outcome::{Outcome, take};
 
-use super::{Binner, Bins, SIGNIFICANCE, association};
+use super::{Binner, Bins, STRICT_SIGNIFICANCE, association};
 use crate::limits::MAX_BINS;
 
 /// With this many independent rows per level, sorting the levels by the target fits little noise.
@@ -62,7 +62,7 @@ impl Binner<'_> {
         let mut rows: Vec<usize> = (0..codes.len()).filter(|&row| codes[row] != MISSING).collect();
         let all = self.test_levels(codes, n_levels, &rows);
         let stands_out =
-            |level: usize| chance::adjust(all.levels[level], n_levels as f64) < SIGNIFICANCE;
+            |level: usize| chance::adjust(all.levels[level], n_levels as f64) < STRICT_SIGNIFICANCE;
         let (distinct, rest): (Vec<usize>, Vec<usize>) =
             (0..n_levels).partition(|&it| stands_out(it));
         rows.retain(|&row| !stands_out(codes[row] as usize));
@@ -71,7 +71,7 @@ impl Binner<'_> {
                 || rest.len() < 2
                 || self.test_levels(codes, n_levels, &rows).p_value < chance::SIGNIFICANCE
         };
-        if rest.is_empty() || (all.p_value < SIGNIFICANCE && rest_differ()) {
+        if rest.is_empty() || (all.p_value < STRICT_SIGNIFICANCE && rest_differ()) {
             return each_apart();
         }
         distinct.into_iter().map(|level| vec![level]).chain([rest]).collect()

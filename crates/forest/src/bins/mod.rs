@@ -17,7 +17,11 @@ use crate::{Feature, Options};
 
 /// The chance that a column of noise passes one of the tests here. It is small, since each column
 /// is tested on its own and every tree would believe a false result.
-const SIGNIFICANCE: f64 = 0.001;
+const STRICT_SIGNIFICANCE: f64 = 0.001;
+
+/// A rule needs this many independent rows on each side, or this share of a small table.
+const FEWEST_ROWS: f64 = 5.0;
+const SMALL_TABLE_SHARE: f64 = 0.05;
 
 /// The bins of a flag, or of a few levels.
 const FEW_BINS: usize = 5;
@@ -163,6 +167,14 @@ impl<'a> Binner<'a> {
         let blank = (n_missing > 0).then(|| bin_rare_blanks(column, self.design, &mut codes));
         let (has_missing, blank) = (matches!(blank, Some(None)), blank.flatten());
         Ok(Binned { index, name: name.to_owned(), kind, codes, has_missing, blank, bins })
+    }
+
+    /// The rows that each side of a rule needs. A group counts as one.
+    pub fn fewest_rows(&self) -> usize {
+        let n_rows = self.outcome.n_rows();
+        let n_independent = self.design.groups.map_or(n_rows, Groups::n_groups) as f64;
+        let share = (FEWEST_ROWS / n_independent).min(SMALL_TABLE_SHARE);
+        (share * n_rows as f64).round().max(1.0) as usize
     }
 
     /// What `row` adds to `output`.

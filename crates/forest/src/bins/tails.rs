@@ -3,8 +3,7 @@
 use tabsight_base::chance;
 use tabsight_rules::outcome::Outcome;
 
-use super::{Binner, SIGNIFICANCE};
-use crate::selection::fewest_rows;
+use super::{Binner, STRICT_SIGNIFICANCE};
 
 /// A cut in a tail must explain this many times what the column's best quantile does. An outcome
 /// that rises steadily therefore keeps the paper's cuts.
@@ -60,7 +59,7 @@ pub(super) fn cuts(values: &[f64], codes: &[u8], n_bins: usize, binner: &Binner<
         let Some(best) = best_cut(&tail, is_upper, &all, &to_beat, binner) else { continue };
         let n_tries = (2 * tail.len() * outcome.width()) as f64;
         if best.explained * values.len() as f64 >= LEAST_STATISTIC
-            && chance::adjust(p_value(values, &best, binner), n_tries) < SIGNIFICANCE
+            && chance::adjust(p_value(values, &best, binner), n_tries) < STRICT_SIGNIFICANCE
         {
             found.push(best.cut);
         }
@@ -77,7 +76,7 @@ fn best_cut(
     binner: &Binner<'_>,
 ) -> Option<Candidate> {
     let outcome = binner.outcome;
-    let fewest = fewest_rows(outcome.n_rows(), binner.design.groups);
+    let fewest = binner.fewest_rows();
     let (mut outside, mut n_outside) = (Sums::zero(outcome), 0);
     let mut best: Option<Candidate> = None;
     for equal in tail.chunk_by(|a, b| a.0 == b.0) {

@@ -2,9 +2,9 @@
 
 use tabsight_base::folds::{Fold, Partition};
 use tabsight_base::{Error, Result, random};
+use tabsight_rules::checks::check_count;
 
 use crate::limits::MAX_FOLDS;
-use crate::options::check_count;
 use crate::problem::Problem;
 
 /// How a cross-validation divides the rows. The default is ten repeats of ten random folds.

@@ -15,8 +15,7 @@ use tabsight_base::{
 
 pub use folds::Folds;
 
-use crate::problem::{self, Problem};
-use crate::weights::Combiner;
+use crate::problem::{self, Combiner, Problem};
 use crate::{Model, Options, Size};
 use models::FoldModels;
 use scores::Score;

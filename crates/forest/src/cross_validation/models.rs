@@ -7,10 +7,10 @@ use tabsight_base::{DenseValues, Error, Monitor, NumberRange, Result};
 use tabsight_rules::patterns::{Patterns, Totals};
 
 use crate::bins::{Binned, Binner};
-use crate::problem::Problem;
+use crate::problem::{Combiner, Problem};
 use crate::selection::{Identity, select};
 use crate::trees::Forest;
-use crate::weights::{Combination, Combiner, Outputs};
+use crate::weights::{Combination, Outputs};
 
 /// One fold's models, one for each number of rules that some p0 selects.
 pub(super) struct FoldModels {

@@ -4,17 +4,13 @@ mod independence;
 
 use std::collections::BTreeSet;
 
-use tabsight_base::{Groups, Level, Monitor, Result, chance};
+use tabsight_base::{Level, Monitor, Result, chance};
 use tabsight_rules::rows::RowSet;
 
 use crate::bins::{Binned, Binner, Bins, Cut, Origin, association};
 use crate::trees::{PathCounts, Step};
 use crate::{Condition, OrderedCut, Test};
 use independence::Span;
-
-/// A rule needs this many independent rows on each side, or this share of a small table.
-const FEWEST_ROWS: f64 = 5.0;
-const SMALL_TABLE_SHARE: f64 = 0.05;
 
 /// A condition is dropped from a rule if it excludes no more than this share of its rows.
 const IDLE_SHARE: f64 = 0.01;
@@ -82,7 +78,7 @@ pub(crate) fn select(
         monitor.check()?;
         let (regions, rows) = simplest(regions(path.steps(), paths, columns), columns);
         let (n_inside, n_rows) = (rows.count(), rows.n_rows());
-        if n_inside.min(n_rows - n_inside) < fewest_rows(n_rows, binner.design.groups) {
+        if n_inside.min(n_rows - n_inside) < binner.fewest_rows() {
             continue;
         }
         let sides = || (0..n_rows).map(|row| u32::from(rows.contains(row))).collect();
@@ -113,13 +109,6 @@ pub(crate) fn select(
     }
     let restating = passed_over.difference(&used).map(|&at| columns[at].name.clone()).collect();
     Ok(SelectedRules { rules, restating })
-}
-
-/// The rows that each side of a rule needs. A group counts as one.
-pub(crate) fn fewest_rows(n_rows: usize, groups: Option<&Groups>) -> usize {
-    let n_independent = groups.map_or(n_rows, Groups::n_groups) as f64;
-    let share = (FEWEST_ROWS / n_independent).min(SMALL_TABLE_SHARE);
-    (share * n_rows as f64).round().max(1.0) as usize
 }
 
 /// The `regions` less those that the others all but imply, and the rows in them all.

@@ -6,7 +6,7 @@ mod ridge;
 use tabsight_base::{Monitor, Result};
 
 use crate::Condition;
-use crate::problem::Problem;
+use crate::problem::{Combiner, Problem};
 use crate::selection::Selected;
 use tabsight_rules::membership::Membership;
 use tabsight_rules::patterns::Patterns;
@@ -36,17 +36,6 @@ pub(crate) struct Weighted {
     pub mean: Vec<f64>,
     pub outputs: Vec<Outputs>,
     pub combinations: Vec<Combination>,
-}
-
-/// How the rules' outputs become a prediction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Combiner {
-    /// A quantity: their weighted sum.
-    Ridge,
-    /// Classes: their weighted sum is the log-odds.
-    Logistic,
-    /// Classes: their plain mean.
-    Average,
 }
 
 impl Problem<'_, '_> {
