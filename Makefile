@@ -56,7 +56,7 @@ dist: .venv/.release
 	$(BIN)/maturin build --release --locked --zig --compatibility manylinux2014 --out dist
 
 crates:
-	cargo package $(addprefix -p tabsight-,base additive mi complexity rules forest cluster-explain)
+	cargo package $(addprefix -p tabsight-,base additive mi complexity rules forest difficulty cluster-explain)
 
 .venv/.base:
 	$(PYTHON) -m venv .venv

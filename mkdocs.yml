@@ -35,7 +35,8 @@ nav:
   - Start: index.md
   - Four questions:
       - Which columns matter: ranking.md
-      - How hard is it: complexity.md
+      - How hard is it: difficulty.md
+      - Complexity measures: complexity.md
       - Which rules predict it: rules.md
       - SIRUS: sirus.md
       - What makes these clusters: clusters.md

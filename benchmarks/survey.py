@@ -114,6 +114,8 @@ CALLS = {
     "information matrix": weighted(ts.mutual_information_matrix, None, NOT_WIDE),
     "complexity": Call(lambda c: partial(ts.complexity, c.X, c.labels)),
     "complexity, regression": Call(lambda c: partial(ts.complexity, c.X, c.values), COLUMNS),
+    "difficulty": weighted(ts.difficulty, "labels"),
+    "suspect_rows": weighted(ts.suspect_rows, "values"),
     "instance_hardness": Call(
         lambda c: partial(ts.instance_hardness, c.X, c.labels, max_rows="auto")
     ),

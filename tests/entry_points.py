@@ -151,6 +151,19 @@ def instance_hardness(X, y, **options):
     return Outcome(values[~np.isnan(values)], found.notes, found)
 
 
+@entry("label", traits="notes weights result")
+def difficulty(X, y, **options):
+    found = ts.difficulty(X, y, **options)
+    return Outcome(floats(found.to_frame(), "score", "low"), found.notes, found)
+
+
+@entry("amount", traits="notes weights result")
+def suspect_rows(X, y, **options):
+    found = ts.suspect_rows(X, y, **options)
+    scores = floats(found.to_frame(), "score")
+    return Outcome(scores[~np.isnan(scores)], found.notes, found)
+
+
 def fit_rules(estimator, X, y, sample_weight=None, groups=None, **options):
     model = estimator(**options).fit(X, y, sample_weight=sample_weight, groups=groups)
     predictions = getattr(model, "predict_proba", model.predict)(X)

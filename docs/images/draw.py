@@ -27,6 +27,15 @@ def ranking() -> Figure:
     return figure
 
 
+def difficulty() -> Figure:
+    crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight").head(8000)
+    found = ts.difficulty(crashes, "dead")
+    figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 2.8), layout="constrained")
+    found.plot(ax=left)
+    found.plot("curve", ax=right)
+    return figure
+
+
 def complexity() -> Figure:
     return ts.complexity(*make_circles(600, noise=0.1, factor=0.5, random_state=0)).plot().figure
 
@@ -75,6 +84,6 @@ def performance() -> Figure:
 
 
 if __name__ == "__main__":
-    for draw in (ranking, complexity, rules, sirus, sirus_cv, clusters, performance):
+    for draw in (ranking, difficulty, complexity, rules, sirus, sirus_cv, clusters, performance):
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             draw().savefig(FOLDER / f"{draw.__name__}.png", dpi=130)

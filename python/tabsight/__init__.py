@@ -31,6 +31,7 @@ from tabsight._complexity import (
     summarize,
 )
 from tabsight._core import __version__
+from tabsight._difficulty import Difficulty, SuspectRows, difficulty, suspect_rows
 from tabsight._note import Note
 from tabsight._ranking import (
     Discretization,
@@ -58,7 +59,6 @@ else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
         "_ranking": ["Pairs", "rank_pairs", "Effects"],
-        "_difficulty": ["Difficulty", "SuspectRows", "difficulty", "suspect_rows"],
         "_rules.additive": ["RuleClassifier", "RuleRegressor"],
         "_rules.validation": ["Validation"],
         "_ranking.selector": ["MutualInfoSelector"],
@@ -86,6 +86,7 @@ __all__ = [
     "Complexity",
     "Condition",
     "Counterfactual",
+    "Difficulty",
     "Discretization",
     "Idea",
     "InstanceHardness",
@@ -105,6 +106,7 @@ __all__ = [
     "SirusRegressor",
     "Smart",
     "Survival",
+    "SuspectRows",
     "TableWarning",
     "UnsuitableError",
     "Validation",
@@ -114,6 +116,7 @@ __all__ = [
     "complexity",
     "datasets",
     "describe_clusters",
+    "difficulty",
     "discretize",
     "entropy",
     "entropy_from_counts",
@@ -128,4 +131,5 @@ __all__ = [
     "sirus_cv",
     "smart",
     "summarize",
+    "suspect_rows",
 ]

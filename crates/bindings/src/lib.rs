@@ -3,6 +3,7 @@
 mod cluster_explain;
 mod complexity;
 mod dataset;
+mod difficulty;
 mod error;
 mod folds;
 mod forest;
@@ -10,6 +11,7 @@ mod level;
 mod mi;
 mod model;
 mod note;
+mod overview;
 mod policy;
 mod rules;
 mod run;
@@ -25,8 +27,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     table::register(module)?;
     text::register(module)?;
     policy::register(module)?;
+    overview::register(module)?;
     mi::register(module)?;
     complexity::register(module)?;
+    difficulty::register(module)?;
     folds::register(module)?;
     model::register(module)?;
     rules::register(module)?;

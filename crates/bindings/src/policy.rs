@@ -30,7 +30,7 @@ impl From<Estimate> for PyEstimate {
 
 /// A model's score on held-out rows.
 #[pyclass(name = "Score", module = "tabsight._core", frozen)]
-struct PyScore(metrics::Score);
+pub struct PyScore(pub metrics::Score);
 
 #[pymethods]
 impl PyScore {

@@ -17,9 +17,9 @@ pub mod patterns;
 pub mod rows;
 
 pub use condition::{Condition, OrderedCut, Test, short_threshold, wrap};
-#[doc(hidden)]
-pub use fit::checks;
 pub use fit::{Direction, HeldOut, Options, fit, held_out, refit, stability};
+#[doc(hidden)]
+pub use fit::{checks, fit_with_rounding};
 pub use model::*;
 pub use ndarray;
 pub use options::{Aggregation, ClassWeight};

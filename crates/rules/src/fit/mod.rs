@@ -56,11 +56,22 @@ use terms::Terms;
 /// If [`Input::read`] or the column policy refuses the table, or an option is out of range, names
 /// no column or does not suit the target.
 pub fn fit(input: Input<'_>, options: &Options, monitor: &Monitor) -> Result<Model> {
+    fit_with_rounding(input, options, true, monitor)
+}
+
+/// As [`fit`]. Without `rounding`, predictions for new rows ignore the columns' units too.
+#[doc(hidden)]
+pub fn fit_with_rounding(
+    input: Input<'_>,
+    options: &Options,
+    rounding: bool,
+    monitor: &Monitor,
+) -> Result<Model> {
     let mut problem = Problem::new(input.read(monitor)?, options)?;
     let columns = problem.bin(monitor)?;
     let mut terms = search::run(&problem, &columns, monitor)?;
     problem.settle(&mut terms, monitor)?;
-    problem.model(&terms, conditions(&terms, &problem, &columns, true), &columns)
+    problem.model(&terms, conditions(&terms, &problem, &columns, rounding), &columns)
 }
 
 /// Each term's conditions. Without `rounding`, their thresholds ignore the columns' units.

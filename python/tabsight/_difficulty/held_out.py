@@ -1,0 +1,98 @@
+"""One set of held-out predictions, which `difficulty`, `suspect_rows` and the report share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabsight import _core
+from tabsight._difficulty.boosted import Booster
+from tabsight._difficulty.reading import stack
+from tabsight._runtime import Runtime, UnsuitableError
+from tabsight._table import Dataset
+
+if TYPE_CHECKING:
+    from tabsight._difficulty.own_model import OwnModel
+
+Rows: TypeAlias = Literal["folds", "test", "new_test"]
+
+MAX_ROWS = 50_000
+# From the simplest on.
+MODELS = ("linear", "rules", "boosted")
+# A score's interval knows the luck of the scored rows. Folds share their training rows, which adds
+# as much again on noise, and three models are tried.
+_CHANCE_MARGIN = 1.5
+
+
+class HeldOutPredictions:
+    """Fits the three models on the same folds.
+
+    Attributes
+    ----------
+    data, test : Dataset
+        The training rows, and the user's test rows or None.
+    problem : _core.Problem
+        The usable rows of both, the test rows last.
+    predictions : dict
+        Each model's rows × classes probabilities, or its one column of predictions.
+    stability : float or None
+        The share of their rules that two folds have in common.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        test: Dataset | None,
+        model: OwnModel | None,
+        max_rows: int,
+        seed: int,
+        runtime: Runtime,
+    ) -> None:
+        self.data, self.test, self.runtime = data, test, runtime
+        both = data if test is None else stack(data, test, runtime)
+        test_start = None if test is None else data.features.n_rows
+        self.problem = _core.Problem(both, max_rows, test_start, seed, runtime)
+        self.notes = [*both.notes, *self.problem.notes]
+        self.baseline = 0.5 if self.problem.task in ("classification", "survival") else 0.0
+        self.has_own_model = model is not None
+
+        linear, rules = self.problem.linear(1.0, runtime), self.problem.rules(1.0, runtime)
+        self._yardstick = Booster(self.problem.exposure(linear), seed) if model is None else model
+        self.predictions = {"linear": linear, "rules": rules["predicted"]}
+        self.predictions["boosted"] = self.predict("boosted", 1.0)
+        self.stability = rules["stability"]
+        scores = self.scores("folds")
+        if scores is None:
+            raise UnsuitableError("the training rows' target gives no held-out score")
+        self.fold_scores = scores
+
+    def predict(self, name: str, share: float) -> NDArray[np.float64]:
+        """Predict each fold with one model, fitted on a `share` of the other folds."""
+        if name == "linear":
+            return self.problem.linear(share, self.runtime)
+        if name == "rules":
+            return self.problem.rules(share, self.runtime)["predicted"]
+        splits = self.problem.splits(share, self.runtime)
+        pooled = np.zeros(self.problem.shape)
+        parts = self._yardstick.predict(self.problem, splits, self.runtime)
+        for split, part in zip(splits, parts, strict=True):
+            pooled[split["test"]] = part
+        return pooled
+
+    def scores(self, rows: Rows) -> dict[str, _core.Score] | None:
+        """Score each model on some rows, unless those cannot give a score."""
+        scores = {name: self.problem.score(self.predictions[name], rows) for name in MODELS}
+        found = {name: score for name, score in scores.items() if score is not None}
+        return found if len(found) == len(MODELS) else None
+
+    def beats_chance(self, score: _core.Score) -> bool:
+        """Tell whether a score is too far above the baseline's to be luck."""
+        value, low = score.estimate.value, score.estimate.low
+        return value - self.baseline > _CHANCE_MARGIN * (value - low)
+
+
+def best_of(scores: dict[str, _core.Score]) -> str:
+    """Return the name of the model with the highest score, or of the simplest of equals."""
+    return max(MODELS, key=lambda name: round(scores[name].estimate.value, 9))
