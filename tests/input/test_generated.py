@@ -28,6 +28,8 @@ COLUMNS = {
     "ISO months": lambda rng, n: (np.datetime64("2020-01") + rng.integers(0, 40, n)).astype(str),
     "duration": lambda rng, n: rng.integers(-9, 9, n).astype("timedelta64[ms]"),
 }
+# Effects, means and held-out scores may be negative.
+SIGNED = ("rule_", "sirus_classifier", "sirus_regressor")
 TARGETS = {
     "label": ["ties", "boolean", "text", "many levels"],
     "amount": ["normal", "ties", "tiny", "huge", "heavy tails", "adjacent floats", "one outlier"],
@@ -106,7 +108,7 @@ def is_answered_soundly(entry, table, y):
     if entry.name == "discretize":
         return True
     assert np.isfinite(alone).all()
-    assert entry.name == "sirus_regressor" or (alone >= 0).all()
+    assert entry.name.startswith(SIGNED) or (alone >= 0).all()
     if entry.name.startswith(("instance_hardness", "describe_clusters", "smart", "idea")):
         assert (alone <= 1).all()
     if entry.name.startswith("complexity"):

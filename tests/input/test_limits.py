@@ -26,7 +26,7 @@ def task(n_rows, n_columns=2, n_classes=2):
     return table(n_rows, n_columns), np.arange(n_rows) % n_classes
 def own(rows): return centers(rows, rows)
 def called(rows, k): return ts.ClusterPredictor(lambda t: (t[:, 0] * k).astype(int), rows)
-rules = ts.SirusRegressor(n_rules=500, n_trees=3000).fit(table(99, 9), table(99, 1))
+rules = ts.SirusRegressor(n_rules=500, n_trees=3000).fit(table(99, 9), rng.random(99))
 def repeated(n_rows, n_columns): return np.broadcast_to(np.ones(n_columns), (n_rows, n_columns))
 for call in sys.stdin:
     signal.setitimer(signal.ITIMER_PROF, 20)
@@ -58,7 +58,10 @@ LIMITS = {
     "ts.SirusClassifier(discrete_limit=251).fit(X, y)": 250,
     "ts.SirusClassifier(cuts={'x0': list(range(251))}).fit(X, y)": 250,
     "ts.sirus_cv(X, y, n_folds=10, n_repeats=1001)": 10_000 // 10,
-    "rules.explain(repeated(2**22, 9))": 2**30,
+    "ts.RuleClassifier().fit(*task(1010, 2, 101))": 100,
+    "ts.RuleRegressor(n_rules=501).fit(X, amounts)": 500,
+    "ts.profile_clusters(*task(60_006, 2, 10_001))": 10_000,
+    "rules.explain(repeated(2**24, 9))": 2**30,
     "own(table(10_001))": 10_000,
     "ts.smart(called(table(50_000), 20_000))": 10_000,
     "ts.describe_clusters(*task(60_006, 2, 10_001))": 10_000,
@@ -84,6 +87,9 @@ CALLS = {
     "summarize": "ts.summarize(amounts, 'histogram', {})",
     "SirusClassifier": "ts.SirusClassifier(**dict(n_trees=50) | dict({})).fit(X, y)",
     "SirusRegressor": "ts.SirusRegressor({}).fit(X[:, :1], amounts)",
+    "RuleClassifier": "ts.RuleClassifier({}).fit(X, y)",
+    "RuleRegressor": "ts.RuleRegressor({}).fit(X, amounts)",
+    "profile_clusters": "ts.profile_clusters(X, y, {})",
     "sirus_cv": "ts.sirus_cv(X, y, **dict(n_trees=20, n_repeats=1) | dict({}))",
     "ClusterPredictor": "ts.smart(ts.ClusterPredictor(lambda t: t[:, 0] > 0, X, {}))",
     "smart": "ts.smart(own(X), {})",
@@ -125,7 +131,7 @@ def outcome_of():
 @pytest.mark.parametrize("call", LIMITS)
 def test_a_limit_is_refused_with_its_value(outcome_of, call):
     outcome = outcome_of(call)
-    assert outcome.startswith("ValueError")
+    assert outcome.startswith(("ValueError", "UnsuitableError"))
     assert str(LIMITS[call]) in re.findall(r"\d+", outcome.replace(",", "")), outcome
 
 
@@ -133,4 +139,6 @@ def test_a_limit_is_refused_with_its_value(outcome_of, call):
 def test_an_absurd_option_is_refused_by_name_or_means_all(outcome_of, call):
     outcome = outcome_of(call)
     [option] = re.findall(r"(\w+)=10\*\*", call)
-    assert outcome == "finished" or re.match(rf"ValueError: .*\b{option}\b", outcome), outcome
+    assert outcome == "finished" or re.match(
+        rf"(Value|Unsuitable)Error: .*\b{option}\b", outcome
+    ), outcome
