@@ -1,5 +1,6 @@
 """Redraw the manual's pictures: all of them, or those named as arguments."""
 
+import contextlib
 import re
 import sys
 from pathlib import Path
@@ -68,6 +69,31 @@ def clusters() -> Figure:
     return figure
 
 
+def _variables(name: str, last_line: str) -> dict[str, object]:
+    """The variables of a page's code, up to the block that holds `last_line`."""
+    page, variables = (FOLDER.parent / name).read_text(encoding="utf-8"), {}
+    for block in re.findall(r"^```python\n(.*?)^```$", page, re.DOTALL | re.MULTILINE):
+        with contextlib.redirect_stdout(None):
+            exec(block, variables)
+        if last_line in block:
+            break
+    return variables
+
+
+def cluster_profile() -> Figure:
+    return _variables("clusters.md", "print(profile)")["profile"].plot().figure
+
+
+def segmentation() -> Figure:
+    profile = _variables("jobs/segmentation.md", 'profile.plot("outcome")')["profile"]
+    figure, (left, right) = pyplot.subplots(
+        1, 2, figsize=(11.5, 4.2), width_ratios=[3, 2], layout="constrained"
+    )
+    profile.plot(ax=left)
+    profile.plot("outcome", ax=right)
+    return figure
+
+
 def performance() -> Figure:
     """The bold ratios of the performance page's table."""
     page = (FOLDER.parent / "performance.md").read_text(encoding="utf-8")
@@ -84,6 +110,17 @@ def performance() -> Figure:
 
 
 if __name__ == "__main__":
-    for draw in (ranking, difficulty, complexity, rules, sirus, sirus_cv, clusters, performance):
+    for draw in (
+        ranking,
+        difficulty,
+        complexity,
+        rules,
+        sirus,
+        sirus_cv,
+        clusters,
+        cluster_profile,
+        segmentation,
+        performance,
+    ):
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             draw().savefig(FOLDER / f"{draw.__name__}.png", dpi=130)

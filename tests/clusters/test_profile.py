@@ -42,7 +42,7 @@ def test_traits_are_the_means_and_shares_of_a_group_by(table):
 def test_only_what_is_planted_stands_out(table):
     profile = ts.profile_clusters(table, "segment", y="churn")
     assert profile.traits(0)[0].startswith("plan is basic: 100% (")
-    assert profile.traits(2)[0].startswith("spend 12")
+    assert profile.traits(2)[0].startswith("spend: 12")
     assert not any(name in str(profile) for name in ("city", "age"))
     first = profile.contrast(2, 1).row(0, named=True)
     assert (first["feature"], round(first["first"]), round(first["second"])) == ("spend", 12, 0)
@@ -128,11 +128,16 @@ def test_a_code_for_unknown_decides_no_mean(table):
     assert ts.profile_clusters(X, "segment", wild_values="keep").to_frame()["inside"].max() > 500
 
 
+def test_a_column_of_zeros_and_ones_prints_as_a_share(customers):
+    X = customers.select("segment", member=(pl.col("segment") > 0).cast(int))
+    assert ts.profile_clusters(X, "segment").traits(0)[0].startswith("member: 0% (")
+
+
 def test_dates_print_as_dates(customers):
     X = customers.select(
         "segment", joined=dt.date(2020, 1, 1) + pl.duration(days=400 * pl.col("segment"))
     )
-    assert ts.profile_clusters(X, "segment").traits(0)[0].startswith("joined 2020-01-01 (2021-")
+    assert ts.profile_clusters(X, "segment").traits(0)[0].startswith("joined: 2020-01-01 (2021-")
 
 
 @pytest.mark.parametrize("load", [load_iris, load_wine])

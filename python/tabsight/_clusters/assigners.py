@@ -198,7 +198,9 @@ class Function(Assigner):
         if quadratic := models.quadratic_of(last):
             return Encoding(chain, quadratic.centres.shape[1], quadratic)
         costs = None if form.mixes else kmodes.Costs.of(last, self.categorical)
-        return costs and Encoding(lambda table: costs(chain(table)), last.n_clusters, None)
+        if costs is None:
+            return None
+        return Encoding(lambda table: costs(chain(table)), last.n_clusters, None)
 
 
 @dataclass

@@ -167,7 +167,7 @@ def describe_clusters(
     Examples
     --------
     >>> import tabsight as ts
-    >>> X = {"spend": list(range(110, 1000, 30)), "tier": ["low"] * 23 + ["high"] * 7}
+    >>> X = {"spend": list(range(125, 1000, 30)), "tier": ["low"] * 23 + ["high"] * 7}
     >>> ts.describe_clusters(X, "tier")
     The rules that select each cluster best, by F1
     cluster  rule          precision  recall     f1

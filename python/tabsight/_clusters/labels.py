@@ -111,7 +111,7 @@ def checked_noise(noise: object) -> Level | None:
 def hardened(labels: Any) -> Any:
     """Return labels as they are, and memberships as the position of each row's largest."""
     is_nested = isinstance(labels, list) and labels and isinstance(labels[0], list)
-    shape = np.shape(labels) if is_nested else getattr(labels, "shape", ())
+    shape: tuple[int, ...] = np.shape(labels) if is_nested else getattr(labels, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return labels
     values = np.asarray(labels)

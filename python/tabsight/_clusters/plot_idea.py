@@ -140,7 +140,8 @@ def _memberships(ax: Axes, view: _View, mass: float, with_key: bool) -> None:
         else:
             _band(ax, axis, view.local[:, :, at], mass, view.colors[at], len(view.leading))
             _curve(ax, axis, view.shares[:, at], view.colors[at])
-    _finish_curves(ax, axis, "membership" if view.result.kind == "local" else view.quantity)
+    is_local = view.result.kind == "local"
+    _finish_curves(ax, axis, "membership" if is_local else view.quantity + _band_label(view, mass))
     if with_key:
         _key(ax, view)
 
@@ -155,7 +156,9 @@ def _one_cluster(ax: Axes, view: _View, at: int, mass: float) -> None:
         _band(ax, axis, own, mass, color)
     if result.kind != "local":
         _curve(ax, axis, view.shares[:, at], color, width=2.6)
-    _finish_curves(ax, axis, "membership" if result.soft else view.quantity)
+    _finish_curves(
+        ax, axis, "membership" + _band_label(view, mass) if result.soft else view.quantity
+    )
 
 
 def _by_origin(ax: Axes, view: _View, at: int) -> None:
@@ -262,6 +265,10 @@ def _band(
         ax.fill_between(
             x, low, high, facecolor="none", edgecolor=color, linewidth=0.7, linestyle=":"
         )
+
+
+def _band_label(view: _View, mass: float) -> str:
+    return f"\n(band: central {mass:.0%} of rows)" if mass and len(view.local) else ""
 
 
 def _key(ax: Axes, view: _View, title: str = "cluster") -> None:

@@ -83,7 +83,7 @@ def profile_clusters(
     >>> X = {"spend": [20, 25, 30] * 25 + [90, 95, 100] * 8, "tier": [0] * 75 + [1] * 24}
     >>> profile = ts.profile_clusters(X, "tier", names={1: "Big spenders"})
     >>> profile.sizes, profile.traits("Big spenders")
-    ({0: 75, 'Big spenders': 24}, ['spend 95 (42)'])
+    ({0: 75, 'Big spenders': 24}, ['spend: 95 (42)'])
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     if labels is None:

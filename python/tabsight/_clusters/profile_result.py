@@ -175,7 +175,7 @@ class ClusterProfile(Result):
 
     def _heading(self) -> str:
         rows, outcome = counted(sum(self.sizes.values()), "row"), self._outcome
-        sentences = [f"{counted(len(self.sizes), 'cluster')} of {rows} in all.", self.verdict]
+        sentences = [f"{counted(len(self.sizes), 'cluster')}, with {rows}.", self.verdict]
         if outcome is not None:
             overall = ", ".join(
                 f"{outcome.titles[at]}: {outcome.text(outcome.overall[at])}"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabsight import _core, _options, _plotting
+from tabsight import _core, _plotting
 from tabsight._clusters.assigners import Bound, Settings
 from tabsight._clusters.batches import Batched
 from tabsight._clusters.labels import Assignment, Codebook, Codes
@@ -132,7 +132,7 @@ class Inspector:
         if not isinstance(runner, Batched):
             return codebook, runner
         names = list(map(str, self.data.names))
-        return codebook, CalledModel(before, names, lambda *mixed: runner.mixed(*mixed, codebook))
+        return codebook, CalledModel(before, names, partial(runner.mixed, codebook=codebook))
 
     @cached_property
     def related(self) -> list[list[int]]:
@@ -204,7 +204,5 @@ def is_table(rows: Any) -> bool:
     if isinstance(rows, dict) or hasattr(rows, "columns") or getattr(rows, "ndim", 1) == 2:
         return True
     return (
-        isinstance(rows, list)
-        and all(isinstance(it, list | tuple) for it in rows)
-        and bool(_options.names(rows))
+        isinstance(rows, list) and all(isinstance(it, list | tuple) for it in rows) and bool(rows)
     )

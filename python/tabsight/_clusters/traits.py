@@ -115,24 +115,31 @@ class Traits:
     def phrase(self, at: int, cluster: int) -> str:
         """Word it for one cluster, with the overall figure in brackets."""
         inside, overall = (self.text(at, it) for it in (self.inside[at, cluster], self.overall[at]))
-        return f"{self.title(at)}{' ' if self.kinds[at] else ': '}{inside} ({overall})"
+        return f"{self.title(at)}: {inside} ({overall})"
 
     def leading(self, cluster: int, *, only_clear: bool = True) -> list[int]:
         """Return a cluster's strongest traits: one for each column, and no two alike."""
         effects = self.effects[:, cluster]
         candidates = np.flatnonzero(self.stands_out[:, cluster] | (not only_clear)).tolist()
 
+        def is_lack(at: int) -> bool:
+            return not self.is_mean[at] and bool(effects[at] < 0)
+
         def strength(at: int) -> tuple[float, int]:
             # What a cluster has says more than what it lacks.
-            is_lack = not self.is_mean[at] and effects[at] < 0
-            return -round(abs(effects[at]) * (0.7 if is_lack else 1), 9), len(self.title(at))
+            return -round(abs(effects[at]) * (0.5 if is_lack(at) else 1), 9), len(self.title(at))
 
         chosen: dict[Hashable, int] = {}
-        seen: set[bytes] = set()
+        patterns: set[bytes] = set()
+        repeating: set[Hashable] = set()
         for at in sorted(candidates, key=strength):
-            chosen.setdefault(self.features[at], -1 if self.pattern(at) in seen else at)
-            seen.add(self.pattern(at))
-        return [at for at in chosen.values() if at >= 0]
+            feature = self.features[at]
+            if self.pattern(at) in patterns:
+                repeating.add(feature)
+            elif not (is_lack(at) and feature in repeating):
+                chosen.setdefault(feature, at)
+            patterns.add(self.pattern(at))
+        return list(chosen.values())
 
     def pattern(self, at: int) -> bytes:
         """Return a key that is equal for traits which say the same of every cluster."""

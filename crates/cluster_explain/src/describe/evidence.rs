@@ -12,11 +12,13 @@ use crate::relation::Binned;
 /// independent ones (Miller and Siegmund, 1982).
 const THRESHOLDS: usize = 100;
 
-/// The tests for one cluster. They use the sample, which is drawn by cluster and so biases none.
+/// The tests for one cluster. Those that cannot just count rows use the sample, which is drawn by
+/// cluster and so biases none.
 pub(super) struct Evidence<'a> {
     pub columns: &'a Columns<'a>,
     pub sample: &'a Sample,
     pub label: u32,
+    pub members: RowSet,
     pub n_labels: usize,
 }
 
@@ -54,6 +56,14 @@ impl Evidence<'_> {
     }
 
     fn p_value(&self, rows: &RowSet, within: &RowSet) -> f64 {
+        if self.design().weights.is_none() && self.design().groups.is_none() {
+            let counts = |rows: RowSet| {
+                let inside = rows.count_shared(&self.members);
+                [(rows.count() - inside) as f64, inside as f64]
+            };
+            let table = [counts(within.without(rows)), counts(within.and(rows))];
+            return chance::of_table(ndarray::aview2(&table), None).p_value;
+        }
         let Sample { rows: sampled, labels, .. } = self.sample;
         let kept: Vec<usize> =
             (0..sampled.len()).filter(|&at| within.contains(sampled[at])).collect();

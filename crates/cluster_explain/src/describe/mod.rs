@@ -21,6 +21,7 @@ use tabsight_base::{
     Dataset, DenseValues, Error, Input, Level, Monitor, Note, NoteKind, Result, Table, Task, text,
 };
 use tabsight_rules::Condition;
+use tabsight_rules::rows::RowSet;
 
 use crate::labelled::Labelled;
 
@@ -152,10 +153,11 @@ impl Descriptions {
         monitor.begin("describing clusters", data.clusters.len());
         let describe = |&code: &usize| {
             let n_labels = data.labels.levels().len();
+            let (label, members) =
+                (code as u32, RowSet::of(data.labels.codes(), |it| it as usize == code));
             let evidence =
-                Evidence { columns: &columns, sample: &sample, label: code as u32, n_labels };
-            let cluster =
-                Cluster::new(evidence, data.labels.codes(), data.dataset.weights.as_deref());
+                Evidence { columns: &columns, sample: &sample, label, members, n_labels };
+            let cluster = Cluster::new(evidence, data.dataset.weights.as_deref());
             let rules = best_rules(&cluster, &sampled, options.n_rules, monitor)?;
             let (label, size) = (data.labels.levels()[code].clone(), data.labels.counts()[code]);
             monitor.advance(1).map(|()| ClusterDescription { label, size, rules })

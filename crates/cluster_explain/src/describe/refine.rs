@@ -20,7 +20,6 @@ pub(super) struct Cluster<'a> {
     pub evidence: Evidence<'a>,
     columns: &'a Columns<'a>,
     weights: Option<&'a [f64]>,
-    members: RowSet,
     everything: RowSet,
     total: Mass,
 }
@@ -54,12 +53,10 @@ impl Refined {
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(evidence: Evidence<'a>, labels: &[u32], weights: Option<&'a [f64]>) -> Self {
-        let (members, everything) =
-            (RowSet::of(labels, |it| it == evidence.label), RowSet::all(labels.len()));
+    pub fn new(evidence: Evidence<'a>, weights: Option<&'a [f64]>) -> Self {
+        let everything = RowSet::all(evidence.members.n_rows());
         let columns = evidence.columns;
-        let cluster =
-            Self { evidence, columns, weights, members, everything, total: Mass::default() };
+        let cluster = Self { evidence, columns, weights, everything, total: Mass::default() };
         Self { total: cluster.mass_of(&cluster.everything), ..cluster }
     }
 
@@ -68,14 +65,17 @@ impl<'a> Cluster<'a> {
     }
 
     fn mass(&self, row: usize) -> Mass {
-        Mass::of(self.members.contains(row), self.weights.map_or(1.0, |weights| weights[row]))
+        Mass::of(
+            self.evidence.members.contains(row),
+            self.weights.map_or(1.0, |weights| weights[row]),
+        )
     }
 
     fn mass_of(&self, rows: &RowSet) -> Mass {
         if self.weights.is_some() {
             return rows.rows().fold(Mass::default(), |total, row| total + self.mass(row));
         }
-        let inside = rows.count_shared(&self.members) as f64;
+        let inside = rows.count_shared(&self.evidence.members) as f64;
         Mass { inside, outside: rows.count() as f64 - inside }
     }
 
@@ -133,7 +133,7 @@ impl<'a> Cluster<'a> {
     /// The cluster's distinct values near `threshold`, ascending: the best cut lies next to one.
     fn stops(&self, values: &[f64], threshold: f64, within: &RowSet) -> Vec<f64> {
         let mut stops = Vec::new();
-        within.and(&self.members).rows().for_each(|row| stops.push(values[row]));
+        within.and(&self.evidence.members).rows().for_each(|row| stops.push(values[row]));
         stops.retain(|value| !value.is_nan());
         let reach = MIN_REACH.max((REACH * stops.len() as f64) as usize);
         let place = stops.iter().filter(|&&stop| stop < threshold).count();
