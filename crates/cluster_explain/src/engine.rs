@@ -7,6 +7,7 @@ use tabsight_base::{Error, Monitor, Result};
 
 use crate::encoder::Costs;
 use crate::rows::Rows;
+pub(crate) use crate::rows::Variants;
 use crate::{Assigned, Mixed, Prediction};
 
 /// The most cells in the counts behind a result.
@@ -24,14 +25,6 @@ pub(crate) struct Changes<'a> {
     pub variants: Variants<'a>,
     /// Whether memberships are wanted, if the model has them, or labels will do.
     pub soft: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Variants<'a> {
-    /// Per variant, the row that each row takes its new values from.
-    Donors(&'a [Vec<u32>]),
-    /// Per variant, the new value of each column of the group, the same in all rows.
-    Points(&'a [Vec<f64>]),
 }
 
 impl Changes<'_> {

@@ -47,23 +47,26 @@ pub struct IdeaOptions {
 }
 
 /// Rows' own curves.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum LocalCurves {
     /// Rows × points: the label.
-    Labels(Array2<u32>),
+    Labels(#[serde(serialize_with = "crate::nested::rows")] Array2<u32>),
     /// Rows × points × [`Idea::clusters`].
-    Memberships(Array3<f64>),
+    Memberships(#[serde(serialize_with = "crate::nested::layers")] Array3<f64>),
 }
 
 /// The result of [`idea`]. With two axes, the second varies fastest along the points.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Idea {
     /// The labels that have a curve.
     pub clusters: Vec<u32>,
     /// Points × `clusters`: the mean membership, or the share of rows in the cluster.
+    #[serde(serialize_with = "crate::nested::rows")]
     pub shares: Array2<f64>,
     /// With `by_cluster`, each original cluster and the shares among its rows.
+    #[serde(serialize_with = "crate::nested::labelled")]
     pub by_cluster: Vec<(u32, Array2<f64>)>,
     /// The rows of `local`, ascending.
     pub local_rows: Vec<usize>,
@@ -75,7 +78,18 @@ pub struct Idea {
 /// (Scholbeck, Funk and Casalicchio, 2023).
 ///
 /// Each of `axes` holds the values for the column of its name; [`Grid`](crate::Grid) makes them.
-/// The crate's first page has an example.
+///
+/// ```
+/// use tabsight_cluster_explain::{ndarray::array, *};
+///
+/// let table = Table::new(vec![Column::numeric("spend", vec![1.0, 2.0, 3.0, 7.0, 8.0, 9.0])])?;
+/// let (model, monitor) = (Quadratic::k_means(array![[2.0], [8.0]].view())?, Monitor::default());
+/// let predictor = Predictor::from_quadratic(model, &table, None, &monitor)?;
+/// let axes = [Column::numeric("spend", vec![4.0, 6.0])];
+/// let curves = idea(&predictor, &axes, &IdeaOptions::default(), &monitor)?;
+/// assert_eq!(curves.shares, array![[1.0, 0.0], [0.0, 1.0]]);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 ///

@@ -10,6 +10,7 @@ mod grid;
 mod idea;
 mod labelled;
 mod model;
+mod nested;
 mod predictor;
 mod profile;
 mod quadratic;

@@ -32,7 +32,7 @@ impl Binned {
         Self { codes: categories.codes().iter().map(bin).collect(), n_bins: common.len() + 1 }
     }
 
-    /// Pearson's χ² with the `labels`, less its mean by chance.
+    /// Pearson's χ² with the `labels`, less its mean by chance. It ranks columns, and is no test.
     pub fn strength(&self, labels: &[u32], n_labels: usize) -> f64 {
         let mut cells = vec![0.0; self.n_bins * n_labels];
         let (mut bins, mut sizes) = (vec![0.0; self.n_bins], vec![0.0; n_labels]);

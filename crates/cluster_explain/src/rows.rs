@@ -4,13 +4,19 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 use tabsight_base::{Monitor, Result, Table, memory, simd};
 
-use crate::engine::Variants;
-
 /// Rows read from each column in turn.
 const READ_ROWS: usize = 128;
 const PADDING: usize = 7;
 const PREFETCH_CELLS: usize = 32;
 const MIN_PARALLEL_CELLS: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Variants<'a> {
+    /// Per variant, the row that each row takes its new values from.
+    Donors(&'a [Vec<u32>]),
+    /// Per variant, the new value of each column of the group, the same in all rows.
+    Points(&'a [Vec<f64>]),
+}
 
 pub(crate) struct Rows {
     values: Vec<f64>,

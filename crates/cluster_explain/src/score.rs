@@ -118,6 +118,15 @@ impl Scores {
 ///
 /// Noise is not scored as a cluster. A row sent to noise or to a new label has left its cluster.
 ///
+/// ```
+/// use tabsight_cluster_explain::*;
+///
+/// let before = Assignment::new(vec![0, 0, 1, 1], 2, None)?;
+/// let scores = cluster_scores(&before, &[0, 1, 1, 1], Metric::Recall, Average::Macro)?;
+/// assert_eq!((scores.overall, scores.per_cluster), (0.75, vec![0.5, 1.0]));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 ///
 /// If the lengths differ, or every row is noise.

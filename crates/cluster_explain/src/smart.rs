@@ -68,7 +68,7 @@ impl Spread {
 }
 
 /// The result of [`smart`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Smart {
     /// The averaged score of each group.
@@ -76,8 +76,10 @@ pub struct Smart {
     /// The labels that were scored.
     pub clusters: Vec<u32>,
     /// Groups × `clusters`.
+    #[serde(serialize_with = "crate::nested::rows")]
     pub per_cluster: Array2<Spread>,
     /// Rows × groups: how many of the shuffles moved the row to another cluster.
+    #[serde(serialize_with = "crate::nested::rows")]
     pub row_moves: Array2<u16>,
 }
 
@@ -85,8 +87,18 @@ pub struct Smart {
 /// (Scholbeck, Funk and Casalicchio, 2023).
 ///
 /// `groups` lists the positions of columns to shuffle together; `None` is each column alone,
-/// and [`related_columns`](crate::related_columns) finds those that cover for each other. The
-/// crate's first page has an example.
+/// and [`related_columns`](crate::related_columns) finds those that cover for each other.
+///
+/// ```
+/// use tabsight_cluster_explain::{ndarray::array, *};
+///
+/// let table = Table::new(vec![Column::numeric("spend", vec![1.0, 2.0, 3.0, 7.0, 8.0, 9.0])])?;
+/// let (model, monitor) = (Quadratic::k_means(array![[2.0], [8.0]].view())?, Monitor::default());
+/// let predictor = Predictor::from_quadratic(model, &table, None, &monitor)?;
+/// let options = SmartOptions { n_repeats: 50, ..SmartOptions::default() };
+/// assert!(smart(&predictor, None, &options, &monitor)?.overall[0].importance() > 0.3);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 ///

@@ -17,7 +17,7 @@ const PARTNER_COLUMNS: usize = 256;
 /// The candidates that are kept, beyond those wanted, for selecting the same rows as another.
 const MAX_ALTERNATIVES: usize = 24;
 
-struct Binned {
+struct Searched {
     position: usize,
     bins: Bins,
     /// The best single cut and its F1.
@@ -44,9 +44,9 @@ pub(super) fn find(
         evidence.columns.usable.par_iter().zip(sampled).filter_map(|(&position, values)| {
             monitor.check().ok()?;
             let bins = Bins::new(evidence.columns, position, values, &sample)?;
-            Some(Binned { position, alone: best_cut(&bins.masses, size), bins })
+            Some(Searched { position, alone: best_cut(&bins.masses, size), bins })
         });
-    let mut columns: Vec<Binned> = binned.collect();
+    let mut columns: Vec<Searched> = binned.collect();
     columns.sort_by(|a, b| b.alone.1.total_cmp(&a.alone.1));
 
     let n_paired = columns.len().min(PAIRED_COLUMNS);
@@ -63,7 +63,7 @@ pub(super) fn find(
         let earns_its_length = f1 > columns[a].alone.1 + MIN_GAIN;
         earns_its_length.then(|| Candidate { cuts: vec![(a, first), (b, second)], f1 })
     };
-    let single = |(at, column): (usize, &Binned)| Candidate {
+    let single = |(at, column): (usize, &Searched)| Candidate {
         cuts: vec![(at, column.alone.0)],
         f1: column.alone.1,
     };
@@ -89,7 +89,7 @@ fn seen_from_cluster<'a>(evidence: &Evidence<'a>) -> Sampled<'a> {
     Sampled { masses, is_member, design, member_weights: design.weights.map(whole), members }
 }
 
-fn best_pair(a: &Binned, b: &Binned, rows: &[Mass], size: f64) -> ([Cut; 2], f64) {
+fn best_pair(a: &Searched, b: &Searched, rows: &[Mass], size: f64) -> ([Cut; 2], f64) {
     let (n_a, n_b) = (a.bins.masses.len(), b.bins.masses.len());
     let mut cells = vec![Mass::default(); n_a * n_b];
     for ((&bin_a, &bin_b), &mass) in a.bins.of_rows.iter().zip(&b.bins.of_rows).zip(rows) {
@@ -128,7 +128,7 @@ fn best_pair(a: &Binned, b: &Binned, rows: &[Mass], size: f64) -> ([Cut; 2], f64
 /// before that they are kept, since exact thresholds may yet make one of them the best.
 fn shortlist<'c>(
     candidates: &'c [Candidate],
-    columns: &[Binned],
+    columns: &[Searched],
     wanted: usize,
     monitor: &Monitor,
 ) -> Result<Vec<&'c Candidate>> {

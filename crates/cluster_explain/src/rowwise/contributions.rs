@@ -9,7 +9,7 @@ use ndarray::{Array2, Array3, ArrayView1, aview1, s};
 use serde::Serialize;
 use tabsight_base::{Error, Monitor, Result};
 
-use super::{Inspector, Model};
+use super::{Asked, Inspector};
 use crate::MAX_RESULT_CELLS;
 use crate::encoder::least;
 use crate::engine::Native;
@@ -44,7 +44,7 @@ impl Inspector<'_> {
         let cells = rows.len().saturating_mul(self.names.len());
         Error::check_limit("rows × columns", cells, MAX_RESULT_CELLS, "ask for fewer rows")?;
         rows.iter().try_for_each(|&row| self.unchanged(row).map(drop))?;
-        let Model::Native(native) = &self.model else {
+        let Asked::Native(native) = &self.model else {
             return self.explain_by_sampling(rows, seed);
         };
         let means = Means::of(native, self.assignment.labels(), self.monitor)?;

@@ -10,7 +10,7 @@ use tabsight_base::random::{self, Stream};
 use tabsight_base::{Error, Result};
 
 use super::choices::{Choices, Values};
-use super::{Inspector, Model, fewest};
+use super::{Asked, Inspector, fewest};
 
 /// The values of one column that are tried in one call of the model.
 const SINGLE_VALUES: usize = 64;
@@ -163,8 +163,8 @@ impl Inspector<'_> {
         let problem = Problem { row, columns, goals };
 
         let exact = match &self.model {
-            Model::Native(native) => fewest::search(native, &problem, self.monitor)?,
-            Model::Called(_) => fewest::Found::default(),
+            Asked::Native(native) => fewest::search(native, &problem, self.monitor)?,
+            Asked::Called(_) => fewest::Found::default(),
         };
         let mut finalists = self.moving(&problem, Vec::from_iter(exact.trial), 1)?;
         let is_fewest = exact.is_proven && !finalists.is_empty();

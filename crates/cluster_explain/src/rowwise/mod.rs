@@ -59,11 +59,11 @@ type Assign<'a> = dyn FnMut(Mixed<'_>) -> Result<Prediction> + 'a;
 pub struct Inspector<'a> {
     assignment: &'a Assignment,
     names: &'a [String],
-    model: Model<'a>,
+    model: Asked<'a>,
     monitor: &'a Monitor,
 }
 
-enum Model<'a> {
+enum Asked<'a> {
     Native(Native<'a>),
     Called(Box<Assign<'a>>),
 }
@@ -76,8 +76,8 @@ impl Predictor<'_> {
     /// If a Gaussian mixture has too many clusters and columns.
     pub fn inspector<'a>(&'a self, monitor: &'a Monitor) -> Result<Inspector<'a>> {
         let model = match self.engine.native()? {
-            Some(native) => Model::Native(native),
-            None => Model::Called(Box::new(move |mixed| self.engine.assign_mixed(mixed, monitor))),
+            Some(native) => Asked::Native(native),
+            None => Asked::Called(Box::new(move |mixed| self.engine.assign_mixed(mixed, monitor))),
         };
         Ok(Inspector { assignment: &self.assignment, names: &self.names, model, monitor })
     }
@@ -91,7 +91,7 @@ impl<'a> Inspector<'a> {
         assign: impl FnMut(Mixed<'_>) -> Result<Prediction> + 'a,
         monitor: &'a Monitor,
     ) -> Self {
-        Self { assignment, names, model: Model::Called(Box::new(assign)), monitor }
+        Self { assignment, names, model: Asked::Called(Box::new(assign)), monitor }
     }
 
     fn assign(&mut self, sources: &[u32], origins: Option<&[u32]>) -> Result<Prediction> {
@@ -100,8 +100,8 @@ impl<'a> Inspector<'a> {
         let mixed =
             Mixed { sources: ArrayView2::from_shape(shape, sources).expect("whole rows"), origins };
         let prediction = match &mut self.model {
-            Model::Native(native) => native.assign_mixed(mixed),
-            Model::Called(assign) => assign(mixed)?,
+            Asked::Native(native) => native.assign_mixed(mixed),
+            Asked::Called(assign) => assign(mixed)?,
         };
         let answer = prediction.assigned();
         let n_labels = self.assignment.sizes().len();

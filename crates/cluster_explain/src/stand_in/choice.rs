@@ -22,7 +22,7 @@ const MAX_WIDTH: usize = 200;
 /// No later kind is tried once the errors are under this share of naming the largest cluster's.
 const NEAR_PERFECT: f64 = 0.01;
 
-pub(super) struct Problem<'a> {
+pub(super) struct Contest<'a> {
     pub table: &'a Table<'a>,
     /// The columns that pass the input policy.
     pub usable: Vec<usize>,
@@ -39,7 +39,7 @@ struct Trial<'a> {
     folds: Vec<Fold>,
 }
 
-impl Problem<'_> {
+impl Contest<'_> {
     /// Tries the kinds from the simplest on. A later one must save more errors than chance would.
     pub fn choose(
         &self,

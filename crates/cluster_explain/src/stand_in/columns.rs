@@ -9,7 +9,7 @@ use tabsight_base::chance::{self, Design};
 use tabsight_base::{Monitor, Note, NoteKind, Result, text};
 
 use super::Space;
-use super::choice::Problem;
+use super::choice::Contest;
 use super::nearest::References;
 use crate::Assignment;
 use crate::relation::Binned;
@@ -21,15 +21,15 @@ const GOOD_ENOUGH: f64 = 0.2;
 
 /// The positions of the columns to compare; `references` are the rows searched, in random order.
 pub(super) fn choose(
-    problem: &Problem<'_>,
+    contest: &Contest<'_>,
     references: &[usize],
     monitor: &Monitor,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<usize>> {
-    let (usable, sample) = (&problem.usable, problem.table.take_rows(references));
-    let labels = references.iter().map(|&row| problem.given.labels()[row]).collect();
-    let given = Assignment::new(labels, problem.given.sizes().len(), None)?;
-    let groups = problem.groups.map(|groups| groups.take(references));
+    let (usable, sample) = (&contest.usable, contest.table.take_rows(references));
+    let labels = references.iter().map(|&row| contest.given.labels()[row]).collect();
+    let given = Assignment::new(labels, contest.given.sizes().len(), None)?;
+    let groups = contest.groups.map(|groups| groups.take(references));
     let searched: Vec<usize> = (0..references.len()).collect();
     let tried = &searched[..searched.len().min(TRIAL_ROWS)];
     let errors = |columns: &[usize]| -> Result<f64> {

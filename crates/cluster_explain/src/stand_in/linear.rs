@@ -27,7 +27,7 @@ pub(super) struct Linear {
 }
 
 /// Points with their labels, and each label's mean and number.
-struct Labelled<'a> {
+struct Training<'a> {
     points: ArrayView2<'a, f64>,
     labels: &'a [u32],
     centres: Array2<f64>,
@@ -52,7 +52,7 @@ impl Linear {
         monitor: &Monitor,
     ) -> Result<Self> {
         let (centres, sizes) = centres(points, labels, n_labels);
-        let data = Labelled { points: points.view(), labels, centres, sizes, monitor };
+        let data = Training { points: points.view(), labels, centres, sizes, monitor };
         let mut scales = vec![1.0; points.ncols()];
         if kind == StandInKind::WeightedCentres {
             let newton = Newton {
@@ -90,7 +90,7 @@ impl Linear {
     }
 }
 
-impl Labelled<'_> {
+impl Training<'_> {
     fn without_empty(&self, weights: Array2<f64>, intercept: Array1<f64>) -> Linear {
         let reachable = |(&cost, &size): (&f64, &f64)| if size > 0.0 { cost } else { UNREACHABLE };
         Linear { weights, intercept: intercept.iter().zip(&self.sizes).map(reachable).collect() }

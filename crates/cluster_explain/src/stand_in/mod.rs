@@ -128,9 +128,9 @@ impl StandIn {
         };
         dataset.mask_wild_values(monitor)?;
         let (table, mut notes) = (&dataset.features, dataset.notes);
-        let problem =
-            choice::Problem { table, usable, given, groups: dataset.groups.as_ref(), options };
-        let (kind, model, fidelity) = problem.choose(monitor, &mut notes)?;
+        let contest =
+            choice::Contest { table, usable, given, groups: dataset.groups.as_ref(), options };
+        let (kind, model, fidelity) = contest.choose(monitor, &mut notes)?;
         fidelity.check()?;
         let (assignment, coding) = match &model {
             Model::Nearest(nearest) => (nearest.assignment.clone(), nearest.space.coding(table)),

@@ -44,7 +44,9 @@ fn explain(predictor: &Predictor<'_>, table: &Table<'_>) -> Result<Vec<f64>> {
 fn everything(table: &Table<'_>, labels: &[u32]) -> Vec<Option<Vec<f64>>> {
     let monitor = Monitor::default();
     let by_centres = || {
-        let centres = Array2::from_shape_fn((3, table.n_columns()), |(c, j)| (c * (j + 1)) as f64);
+        let centres = Array2::from_shape_fn((3, table.n_columns()), |(c, j)| {
+            (2 * c) as f64 / (1 + 9 * j) as f64
+        });
         let model = Quadratic::fuzzy_c_means(centres.view(), 1.5)?;
         explain(&Predictor::from_quadratic(model, table, None, &monitor)?, table)
     };
