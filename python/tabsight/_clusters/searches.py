@@ -35,7 +35,8 @@ class LibrarySearch:
             [self._nearest_two(points[at : at + size]) for at in starts]
         ).T
         is_own = False if origins is None else self._rows[first] == origins
-        return self._labels.take(np.where(is_own, second, first))
+        codes: Codes = self._labels[np.where(is_own, second, first)]
+        return codes
 
     @staticmethod
     def _read(points: Any) -> Any:
