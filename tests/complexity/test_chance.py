@@ -69,3 +69,13 @@ def test_chance_is_printed_framed_and_drawn_unless_declined():
     assert list(marks.compressed()) == list(found.chance.values())
     assert (bare.to_dict(), bare.chance) == (found.to_dict(), {})
     assert "chance" not in str(bare).lower()
+
+
+@pytest.mark.parametrize(("noise", "is_noted"), [(2.0, True), (0.2, False)])
+def test_a_linear_model_that_only_names_the_larger_class_is_called_out(noise, is_noted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    score = X[:, 0] + noise * rng.normal(size=2000)
+    found = ts.complexity(X, score > np.quantile(score, 0.9), measures=["F1v", "L2"])
+    assert found["F1v"] < 0.8 * found.chance["F1v"]
+    assert any("larger class" in note for note in found.notes) == is_noted

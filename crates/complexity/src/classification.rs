@@ -83,6 +83,10 @@ fn of_encoded(
     }
     let mut findings = by_columns(problem, classes, encoded, wanted, (&pairs, EXACT), monitor)?;
     findings.merge(dimensionality::measure(encoded, wanted, monitor)?);
+    if wanted.any(&[L1, L2, L3]) {
+        let of_constant = error_of_constant(classes, &pairs);
+        findings.notes.extend(linearity::uneven_classes_note(&findings, wanted, of_constant));
+    }
     if options.chance {
         let step = pairs.len().div_ceil(MAX_CHANCE_PAIRS).max(1);
         let pairs: Vec<[usize; 2]> = pairs.into_iter().step_by(step).collect();
@@ -90,15 +94,25 @@ fn of_encoded(
             let Outcome::Classes(classes) = outcome else { unreachable!() };
             by_columns(problem, classes, encoded, wanted, (&pairs, ROUGH), monitor)
         })?;
-        let smaller_share = |pair: &[usize; 2]| {
-            let [a, b] = pair.map(|at| classes.members[classes.by_level[at]].len() as f64);
-            a.min(b) / (a + b)
-        };
-        let of_constant = pairs.iter().map(smaller_share).sum::<f64>() / pairs.len() as f64;
+        let of_constant = error_of_constant(classes, &pairs);
         let shape = (encoded.n_rows, encoded.features.len());
-        findings.notes.extend(shuffled::training_error_note(&findings, wanted, of_constant, shape));
+        findings.notes.extend(linearity::training_error_note(
+            &findings,
+            wanted,
+            of_constant,
+            shape,
+        ));
     }
     Ok(findings)
+}
+
+/// The L2 of always naming the larger class of a pair.
+fn error_of_constant(classes: &Classes, pairs: &[[usize; 2]]) -> f64 {
+    let smaller_share = |pair: &[usize; 2]| {
+        let [a, b] = pair.map(|at| classes.members[classes.by_level[at]].len() as f64);
+        a.min(b) / (a + b)
+    };
+    pairs.iter().map(smaller_share).sum::<f64>() / pairs.len() as f64
 }
 
 fn by_distances(

@@ -78,7 +78,7 @@ fn chance_levels(
     let mean = Summary::mean(target);
     let errors: Vec<f64> = target.iter().map(|value| squash((value - mean).powi(2))).collect();
     let shape = (encoded.n_rows, encoded.features.len());
-    findings.notes.extend(shuffled::training_error_note(
+    findings.notes.extend(linearity::training_error_note(
         &findings,
         wanted,
         Summary::mean(&errors),

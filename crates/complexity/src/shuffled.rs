@@ -2,10 +2,9 @@
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use tabsight_base::{Groups, Note, NoteKind, Result, text};
+use tabsight_base::{Groups, Result};
 
-use crate::Measure::{self, F1v, L1, L2, L3};
-use crate::measure::Wanted;
+use crate::Measure;
 use crate::problem::{Outcome, Problem, Purpose};
 use crate::result::{Findings, Measured};
 
@@ -74,28 +73,4 @@ fn shuffle(problem: &Problem<'_>, index: usize) -> Option<Outcome> {
         Outcome::Values(_) => true,
     };
     is_sound.then_some(outcome)
-}
-
-/// A note if a linear model fits the shuffled target far better than a constant, whose L2 is
-/// `of_constant`: its errors on the rows that it was fitted to then mean little.
-pub(crate) fn training_error_note(
-    findings: &Findings,
-    wanted: &Wanted,
-    of_constant: f64,
-    (n_rows, n_columns): (usize, usize),
-) -> Option<Note> {
-    /// The share of a constant's error below which the fit to noise is called overfitted.
-    const OVERFITTED: f64 = 0.65;
-
-    let &(_, chance) = findings.chance.iter().find(|(measure, _)| *measure == L2)?;
-    (chance < OVERFITTED * of_constant).then(|| {
-        Note::new(NoteKind::Chance, format!(
-            "Read little into {}: a linear model is scored there on the rows that it was fitted \
-             to, and with {} for {} it fits a shuffled target too (L2 is then {chance:.3}, against \
-             {of_constant:.3} without any column). difficulty() scores it on held-out rows.",
-            wanted.names(&[F1v, L1, L2, L3]),
-            text::count(n_columns, "column"),
-            text::count(n_rows, "row"),
-        ))
-    })
 }

@@ -5,10 +5,10 @@
 
 use rand::RngExt;
 use tabsight_base::random::Stream;
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Monitor, Note, NoteKind, Result, text};
 
 use super::{draw_between, squash, steps_in_order};
-use crate::Measure::{L1, L2, L3};
+use crate::Measure::{F1v, L1, L2, L3};
 use crate::encoded::Encoded;
 use crate::linear::{Design, can_decompose, least_squares, svm_margins};
 use crate::measure::Wanted;
@@ -68,4 +68,52 @@ pub(crate) fn of_regression(
         findings.add(L3, n_rows, steps.iter().map(between).collect(), Labels::RowPairs(steps));
     }
     Ok(findings)
+}
+
+/// A note if a linear model fits the shuffled target far better than a constant, whose L2 is
+/// `of_constant`: its errors on the rows that it was fitted to then mean little.
+pub(crate) fn training_error_note(
+    findings: &Findings,
+    wanted: &Wanted,
+    of_constant: f64,
+    (n_rows, n_columns): (usize, usize),
+) -> Option<Note> {
+    /// The share of a constant's error below which the fit to noise is called overfitted.
+    const OVERFITTED: f64 = 0.65;
+
+    let &(_, chance) = findings.chance.iter().find(|(measure, _)| *measure == L2)?;
+    (chance < OVERFITTED * of_constant).then(|| {
+        Note::new(NoteKind::Chance, format!(
+            "Read little into {}: a linear model is scored there on the rows that it was fitted \
+             to, and with {} for {} it fits a shuffled target too (L2 is then {chance:.3}, against \
+             {of_constant:.3} without any column). difficulty() scores it on held-out rows.",
+            wanted.names(&[F1v, L1, L2, L3]),
+            text::count(n_columns, "column"),
+            text::count(n_rows, "row"),
+        ))
+    })
+}
+
+/// A note if the classes are uneven and the SVM does no better than a constant, whose L2 is
+/// `of_constant`. The hinge loss often settles for that, even where a linear score ranks rows well.
+pub(crate) fn uneven_classes_note(
+    findings: &Findings,
+    wanted: &Wanted,
+    of_constant: f64,
+) -> Option<Note> {
+    /// The smaller class's share below which two classes are uneven.
+    const UNEVEN: f64 = 0.3;
+    /// The share of a constant's error from which a model is no better.
+    const NO_BETTER: f64 = 0.98;
+
+    let error = findings.measures.iter().find(|found| found.measure == L2)?.mean();
+    (of_constant < UNEVEN && error >= NO_BETTER * of_constant).then(|| {
+        let text = format!(
+            "Read little into {}: the linear model there errs about as often as always naming the \
+             larger class. With classes this uneven it may do so even if the columns tell them \
+             apart.",
+            wanted.names(&[L1, L2, L3]),
+        );
+        Note::new(NoteKind::RareClass, text)
+    })
 }
