@@ -29,16 +29,18 @@ class Measurement(NamedTuple):
 _slow_peers: dict[Prepare, Measurement] = {}
 
 
-def best_time(call: Callable[[], object], budget: float = 2.0) -> float:
+def best_time(
+    call: Callable[[], object], budget: float = 2.0, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """Return the shortest of as many runs as start within `budget` seconds."""
     times: list[float] = []
     # The first run of a quick call may be mostly imports.
     while len(times) < MAX_REPEATS and sum(times) < (budget if len(times) > 1 else max(budget, 2)):
-        start = time.perf_counter()
+        start = clock()
         result = call()
         if isinstance(result, Seconds):
             return float(result)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
         del result
     return min(times)
 

@@ -4,10 +4,12 @@ Each figure after the first is a multiple of the same call's time on a clean arr
 """
 
 import argparse
+import inspect
 import io
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,16 +27,19 @@ SIZES = {
     "small": (150, 20),
     "medium": (10_000, 20),
     "large": (1_000_000, 20),
+    "narrow": (100_000, 4),
     "wide": (500, 20_000),
 }
-EVERY_SIZE = frozenset(SIZES)
+# Only the searches for neighbours take another route on few columns.
+EVERY_SIZE = frozenset(SIZES) - {"narrow"}
 NOT_WIDE, NOT_HUGE = EVERY_SIZE - {"wide"}, EVERY_SIZE - {"wide", "large"}
 TARGETS = frozenset({"26 classes", "rare class"})
 NUMBERS = frozenset({"float32", "ties"})
-COLUMNS = NUMBERS | {"gaps", "text", "200 levels"}
+COLUMNS = NUMBERS | {"gaps", "text", "200 levels", "wild", "copies"}
 # Calls that take longer than this on the clean array are timed on nothing else in Python.
 SLOW_SECONDS = 5
 Timed = Callable[[], object]
+Timer = Callable[[Timed], float]
 
 
 @dataclass(frozen=True)
@@ -47,22 +52,36 @@ class Call:
 
 
 def weighted(function: Any, target: str | None, sizes: Any = EVERY_SIZE, **options: Any) -> Call:
+    """A call on a table and a target, with weights and groups if it takes them."""
+    takes = inspect.signature(function).parameters
+
     def prepare(case: Case) -> Timed:
-        y = [] if target is None else [getattr(case, target)]
-        return partial(function, case.X, *y, sample_weight=case.weights, **options)
+        data = [case.X] if target is None else case.with_target(target)
+        given = {"sample_weight": case.weights, "groups": case.groups}
+        extras = {name: value for name, value in given.items() if value is not None}
+        return partial(function, *data, **extras, **options)
 
-    return Call(prepare, COLUMNS | {"weights"} | (TARGETS if target == "labels" else set()), sizes)
+    applies = {
+        "weights": "sample_weight" in takes,
+        "groups": "groups" in takes,
+        "lazy": target in ("labels", "values"),
+    } | dict.fromkeys(TARGETS, target == "labels")
+    return Call(prepare, COLUMNS | {shape for shape in applies if applies[shape]}, sizes)
 
 
-def fit_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Any:
-    estimator = ts.SirusRegressor if y.dtype.kind == "f" else ts.SirusClassifier
-    return estimator(n_trees=2000, **options).fit(X, y, sample_weight)
+def fit(estimator: str, **options: Any) -> Any:
+    return getattr(ts, estimator)(**options).fit
 
 
-def with_rules(method: str) -> Call:
-    return Call(
-        lambda c: partial(getattr(fit_rules(c.X, c.labels), method), c.X), COLUMNS, NOT_WIDE
-    )
+SIRUS, RULES = fit("SirusClassifier", n_trees=2000), fit("RuleClassifier")
+
+
+def fitted(fit_model: Any, method: str, *, with_labels: bool = False) -> Call:
+    def prepare(case: Case) -> Timed:
+        model = fit_model(case.X, case.labels)
+        return partial(getattr(model, method), case.X, *[case.labels] * with_labels)
+
+    return Call(prepare, COLUMNS, NOT_WIDE)
 
 
 def on_centres(explain: Any, *arguments: Any, sizes: Any = EVERY_SIZE, **options: Any) -> Call:
@@ -112,19 +131,27 @@ CALLS = {
     "mutual_information": weighted(ts.mutual_information, "labels"),
     "mutual_information, Kraskov": Call(kraskov, NUMBERS | {"text", "200 levels"}, NOT_WIDE),
     "information matrix": weighted(ts.mutual_information_matrix, None, NOT_WIDE),
-    "complexity": Call(lambda c: partial(ts.complexity, c.X, c.labels)),
-    "complexity, regression": Call(lambda c: partial(ts.complexity, c.X, c.values), COLUMNS),
+    "complexity": weighted(ts.complexity, "labels", SIZES),
+    "complexity, regression": weighted(ts.complexity, "values", SIZES),
+    "complexity, N1": weighted(ts.complexity, "labels", {"narrow"}, measures="N1"),
+    "instance_hardness": weighted(ts.instance_hardness, "labels", SIZES, max_rows="auto"),
     "difficulty": weighted(ts.difficulty, "labels"),
     "suspect_rows": weighted(ts.suspect_rows, "values"),
-    "instance_hardness": Call(
-        lambda c: partial(ts.instance_hardness, c.X, c.labels, max_rows="auto")
-    ),
-    "SIRUS": weighted(fit_rules, "labels"),
-    "SIRUS, regression": weighted(fit_rules, "values"),
-    "SIRUS, depth 3": weighted(fit_rules, "labels", max_depth=3),
+    "rules": weighted(RULES, "labels"),
+    "rules, monotone": weighted(fit("RuleClassifier", monotone={"x2": 1}), "labels"),
+    "rules, regression": weighted(fit("RuleRegressor"), "values"),
+    "rules, rate": weighted(fit("RuleRegressor"), "rate"),
+    "rules, survival": weighted(fit("RuleRegressor"), "survival"),
+    "refit": fitted(RULES, "refit", with_labels=True),
+    "scorecard": Call(lambda c: RULES(c.X, c.labels).scorecard, COLUMNS, NOT_WIDE),
+    "reasons": fitted(RULES, "reasons"),
+    "validate": fitted(RULES, "validate", with_labels=True),
+    "SIRUS": weighted(SIRUS, "labels"),
+    "SIRUS, regression": weighted(fit("SirusRegressor", n_trees=2000), "values"),
+    "SIRUS, depth 3": weighted(fit("SirusClassifier", n_trees=2000, max_depth=3), "labels"),
     "sirus_cv": weighted(ts.sirus_cv, "labels", NOT_HUGE, n_repeats=1, n_trees=500),
-    "predict_proba": with_rules("predict_proba"),
-    "explain": with_rules("explain"),
+    "predict_proba": fitted(SIRUS, "predict_proba"),
+    "explain": fitted(SIRUS, "explain"),
     "smart": on_centres(ts.smart),
     "idea, fuzzy": on_centres(ts.idea, "x0", fuzziness=2),
     "idea, two features": on_centres(ts.idea, ["x0", "x1"]),
@@ -140,7 +167,8 @@ CALLS = {
     "plot, complexity": plot(lambda c: ts.complexity(c.X, c.labels)),
     "plot, smart": plot(lambda c: CALLS["smart"].prepare(c)()),
     "plot, idea": plot(lambda c: CALLS["idea, fuzzy"].prepare(c)()),
-    "plot, rules": plot(lambda c: fit_rules(c.X, c.labels).rules_),
+    "plot, rules": plot(lambda c: SIRUS(c.X, c.labels).rules_),
+    "plot, profile": plot(lambda c: ts.profile_clusters(c.X, c.labels)),
     "report": Call(lambda c: lambda: ts.report(c.X, c.labels).to_html(), sizes=NOT_HUGE),
 }
 
@@ -152,36 +180,36 @@ def crate_times(case: Case, names: list[str]) -> dict[str, float]:
         np.column_stack([case.X, case.labels, case.values]).tofile(path)
         command = ["cargo", "run", "-q", "--release", "-p", "tabsight-benchmarks", "--"]
         output = subprocess.check_output([*command, path, str(len(case.X)), *names], text=True)
-    return {name: float(time) for name, time in (line.split("\t") for line in output.splitlines())}
+    return {name: float(it) for name, it in (line.split("\t") for line in output.splitlines())}
 
 
-def time_variant(call: Call, case: Case, budget: float) -> float | None:
+def time_variant(call: Call, case: Case, timer: Timer) -> float | None:
     """None if the call refuses the table: 200 levels in 150 rows are identifiers, say."""
     try:
-        return best_time(call.prepare(case), budget)
+        return timer(call.prepare(case))
     except ValueError:
         return None
 
 
-def survey(size: str, names: list[str], budget: float) -> list[tuple[float, str]]:
+def survey(size: str, names: list[str], timer: Timer, *, crates: bool) -> list[tuple[float, str]]:
     """Print a line per call, and return every ratio with what it belongs to."""
     base = clean(*SIZES[size])
     cases = {name: change(base) for name, change in (LIBRARIES | SHAPES).items()}
-    in_rust, gaps = crate_times(base, names), []
+    in_rust, gaps = crate_times(base, names) if crates else {}, []
     header = "".join(f"{name:>11}" for name in ["crate", *cases])
     print(f"\n{'{:,} × {:,}'.format(*SIZES[size]):28}{'array, ms':>10}{header}")
     for name in names:
         call = CALLS[name]
-        seconds = best_time(call.prepare(base), budget)
+        seconds = timer(call.prepare(base))
         times = {"crate": in_rust.get(name)} | {
-            variant: time_variant(call, case, budget)
+            variant: time_variant(call, case, timer)
             if variant in call.shapes | set(LIBRARIES) and seconds < SLOW_SECONDS
             else None
             for variant, case in cases.items()
         }
-        cells = "".join(f"{time / seconds:11.2f}" if time else " " * 11 for time in times.values())
+        cells = "".join(f"{it / seconds:11.2f}" if it else " " * 11 for it in times.values())
         print(f"{name:28}{1000 * seconds:10.2f}{cells}", flush=True)
-        gaps += [(time / seconds, f"{name}; {size}; {key}") for key, time in times.items() if time]
+        gaps += [(it / seconds, f"{name}; {size}; {key}") for key, it in times.items() if it]
     return gaps
 
 
@@ -190,12 +218,18 @@ def main() -> None:
     parser.add_argument("calls", nargs="*", help="time the calls whose names start like these")
     parser.add_argument("--sizes", nargs="*", choices=SIZES, default=list(SIZES))
     parser.add_argument("--budget", type=float, default=0.2, help="seconds of repeats per figure")
+    parser.add_argument(
+        "--cpu", action="store_true", help="on a busy machine: processor time, without the crates"
+    )
     arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu else time.perf_counter
+    timer = partial(best_time, budget=arguments.budget, clock=clock)
     warnings.simplefilter("ignore")
     chosen = [name for name in CALLS if name.startswith(tuple(arguments.calls or [""]))]
     gaps = []
     for size in arguments.sizes:
-        gaps += survey(size, [it for it in chosen if size in CALLS[it].sizes], arguments.budget)
+        names = [name for name in chosen if size in CALLS[name].sizes]
+        gaps += survey(size, names, timer, crates=not arguments.cpu)
     print("\nThe widest gaps")
     for ratio, what in sorted(gaps, reverse=True)[:30]:
         print(f"{ratio:6.1f}×  {what}")

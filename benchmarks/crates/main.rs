@@ -9,6 +9,7 @@ use tabsight_cluster_explain as clusters;
 use tabsight_complexity as complexity;
 use tabsight_forest as forest;
 use tabsight_mi::{self as mi, Column, Monitor, Result, Table};
+use tabsight_rules::{self as rules, Input};
 
 const BUDGET_SECONDS: f64 = 0.5;
 
@@ -71,9 +72,10 @@ impl Case<'_> {
         let ranking = mi::RankOptions::default();
         let rank = |options| timed(move || mi::rank_features(x, labels, None, &options, monitor));
         let measure = |y| timed(move || complexity::complexity(x, y, &Default::default(), monitor));
-        let rules =
+        let sirus =
             |n_trees, max_depth| forest::Options { n_trees, max_depth, ..Default::default() };
-        let fit = move |y, depth| forest::fit(x, y, None, &rules(Some(2000), depth), monitor);
+        let fit = move |y, depth| forest::fit(x, y, None, &sirus(Some(2000), depth), monitor);
+        let fit_rules = move |y| rules::fit(Input::new(x, y), &Default::default(), monitor);
         let centres = numbers.slice(s![..8, ..]);
         let bind = |model| clusters::Predictor::from_quadratic(model, x, None, monitor);
         let smart = |predictor| clusters::smart(&predictor, None, &Default::default(), monitor);
@@ -116,12 +118,27 @@ impl Case<'_> {
                 let y = &labels.columns()[0];
                 timed(move || complexity::instance_hardness(x, y, &options, monitor))
             }
+            "complexity, N1" => {
+                let options =
+                    complexity::Options { measures: vec!["N1".into()], ..Default::default() };
+                timed(move || complexity::complexity(x, &labels.columns()[0], &options, monitor))
+            }
+            "rules" => timed(move || fit_rules(labels)),
+            "rules, regression" => timed(move || fit_rules(values)),
+            "reasons" => {
+                let model = fit_rules(labels)?;
+                timed(move || model.reasons(x, 3, monitor))
+            }
+            "validate" => {
+                let model = fit_rules(labels)?;
+                timed(move || model.validate(Input::new(x, labels), &Default::default(), monitor))
+            }
             "SIRUS" => timed(move || fit(labels, 2)),
             "SIRUS, regression" => timed(move || fit(values, 2)),
             "SIRUS, depth 3" => timed(move || fit(labels, 3)),
             "sirus_cv" => {
                 let folds = forest::Folds::Random { n_folds: 10, n_repeats: 1, groups: None };
-                let options = rules(Some(500), 2);
+                let options = sirus(Some(500), 2);
                 timed(move || forest::cross_validate(x, labels, None, &options, &folds, monitor))
             }
             "predict_proba" => {
@@ -145,6 +162,9 @@ impl Case<'_> {
             "idea, two features" => {
                 timed(move || idea(bind(clusters::Quadratic::k_means(centres)?)?, &["x0", "x1"]))
             }
+            "profile_clusters" => timed(|| {
+                clusters::profile_clusters(Input::new(x, labels), &Default::default(), monitor)
+            }),
             "describe_clusters" => {
                 timed(|| clusters::describe_clusters(x, labels, None, &Default::default(), monitor))
             }
