@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris, load_wine
-from sklearn.model_selection import KFold, cross_val_score, train_test_split
+from sklearn.model_selection import RepeatedKFold, cross_val_score, train_test_split
 from support import columns_of
 
 import tabsight as ts
@@ -121,11 +121,17 @@ def test_the_rules_ignore_threads_row_order_and_units(seed, has_classes):
     np.testing.assert_allclose(score(other) / (1 if has_classes else 1000), scores, atol=1e-7)
 
 
-def test_a_tall_table_gives_the_same_rules_on_any_threads():
-    X, y = applicants(0, 150_000)
-    one, three = (ts.RuleRegressor(n_jobs=count).fit(X, y).rules_ for count in (1, 3))
-    assert len(one) == 10
-    assert one == three
+def test_a_tall_table_gives_its_strong_and_its_faint_rules_in_any_order():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 1000, (280_000, 3))
+    y = (X[:, 0] >= 637) + 0.04 * (X[:, 1] < 500) + rng.normal(size=len(X))
+    model = ts.RuleRegressor(n_jobs=1).fit(X, y)
+    strong, faint = model.rules_
+    assert (strong.text, strong.support[0]) == ("x0 >= 637", (X[:, 0] >= 637).sum())
+    assert (faint.conditions[0].feature, abs(faint.effect)) == ("x1", pytest.approx(0.04, abs=0.01))
+    assert ts.RuleRegressor(n_jobs=3).fit(X, y).rules_ == model.rules_
+    X, y = applicants(0, 270_000)
+    assert texts(model.fit(X, y)) == texts(model.fit(X.reverse(), y[::-1]))
 
 
 def test_cuts_require_and_positive():
@@ -188,11 +194,14 @@ def test_the_path_of_a_table_that_changed_is_refused():
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
 def test_many_classes_are_told_apart_as_well_as_by_sirus(load):
     X, y = load(return_X_y=True)
-    folds = KFold(5, shuffle=True, random_state=0)
+    n_rules, folds = 10, RepeatedKFold(n_splits=5, n_repeats=4, random_state=0)
     if load is load_digits:
-        folds = [train_test_split(np.arange(len(y)), random_state=0)]
+        n_rules, folds = 30, [train_test_split(np.arange(len(y)), random_state=0)]
     ours, sirus = (
         cross_val_score(model, X, y, cv=folds).mean()
-        for model in (ts.RuleClassifier(), ts.SirusClassifier(n_trees=2000))
+        for model in (
+            ts.RuleClassifier(n_rules=n_rules),
+            ts.SirusClassifier(n_rules=n_rules, n_trees=2000),
+        )
     )
     assert ours >= max(sirus, 0.8)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.datasets import load_digits, load_iris, load_wine
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import RepeatedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tabsight as ts
@@ -105,11 +105,13 @@ def ten_rules(
 def many_classes() -> Iterator[Figure]:
     for name, load in {"iris": load_iris, "wine": load_wine, "digits": load_digits}.items():
         X, y = load(return_X_y=True)
+        n_rules = max(10, 3 * len(set(y)))
+        folds = RepeatedKFold(n_splits=5, n_repeats=10 if len(y) < 500 else 1, random_state=1)
         ours, sirus = (
-            float(cross_val_score(model, X, y, cv=tables.FOLDS).mean())
-            for model in (ts.RuleClassifier(), ts.SirusClassifier())
+            float(cross_val_score(make(n_rules=n_rules), X, y, cv=folds).mean())
+            for make in (ts.RuleClassifier, ts.SirusClassifier)
         )
-        yield Figure(f"Accuracy on {name}", ours, {"SIRUS": sirus}, floor=sirus)
+        yield Figure(f"Accuracy of {n_rules} rules on {name}", ours, {"SIRUS": sirus}, floor=sirus)
 
 
 def run() -> Iterator[Figure]:

@@ -4,6 +4,7 @@ mod family;
 mod newton;
 mod nonnegative;
 mod projection;
+mod quasi_newton;
 mod response;
 mod risk_sets;
 
@@ -11,5 +12,6 @@ pub use family::{Family, to_probabilities};
 pub use newton::{Expansion, Newton};
 pub use nonnegative::NonNegative;
 pub use projection::Projection;
+pub use quasi_newton::QuasiNewton;
 pub use response::Response;
 pub use risk_sets::Baseline;

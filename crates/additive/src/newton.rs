@@ -7,7 +7,7 @@ use crate::NonNegative;
 
 const MOST_EVALUATIONS: usize = 200;
 /// The share of its promised rise that a step must bring (Armijo's condition).
-const SUFFICIENT_RISE: f64 = 1e-4;
+pub(crate) const SUFFICIENT_RISE: f64 = 1e-4;
 
 /// A log-likelihood and its derivatives at one point. Those of a table's pieces add up.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use super::preference::{Preference, cut_factors};
 use super::{Direction, Options};
 use crate::cuts::{Cut, place, place_given};
 use crate::limits::MAX_BINS;
+use crate::outcome::take;
 
 /// A column with no more distinct values is cut at each.
 const FEW_VALUES: usize = 12;
@@ -74,6 +75,12 @@ impl Binned {
         };
         column.list_splits(weights, min_rows, given.is_some());
         Ok(column)
+    }
+
+    /// The same bins and splits, on some `rows`.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let (axis, splits) = (self.axis.clone(), self.splits.clone());
+        Self { codes: take(&self.codes, rows), axis, splits, ..*self }
     }
 
     pub fn n_bins(&self) -> usize {

@@ -8,7 +8,7 @@ use tabsight_base::{Error, Input, Monitor, Note, Result, Table, Target, metrics,
 
 use super::problem::Problem;
 use super::refit::rows_of;
-use super::{Options, conditions, search};
+use super::{Options, assemble, search};
 use crate::rows::RowSet;
 use crate::{ClassWeight, Model};
 use tabsight_base::chance::Estimate;
@@ -117,8 +117,8 @@ fn fit_path(
     let mut terms = search::run(&problem, &columns, monitor)?;
     let mut models = Vec::new();
     loop {
-        problem.settle(&mut terms, monitor)?;
-        models.push(problem.model(&terms, conditions(&terms, &problem, &columns, false), &[])?);
+        let conditions = assemble::conditions(&terms, &problem, &columns, false);
+        models.push(assemble::model(&mut terms, conditions, &problem, &[], monitor)?);
         let Some(last) = terms.terms.len().checked_sub(1) else { break };
         terms.remove(last);
     }

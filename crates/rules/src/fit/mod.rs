@@ -1,10 +1,12 @@
 //! Rules that are chosen for what each adds to the others.
 
+mod assemble;
 mod binned;
 mod candidates;
 pub mod checks;
 mod clause;
 mod clause_rows;
+mod effects;
 mod held_out;
 mod histogram;
 mod options;
@@ -20,16 +22,15 @@ mod stopping;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod thinning;
 
 pub use held_out::{HeldOut, held_out, stability};
 pub use options::{Direction, Options};
 pub use refit::refit;
 use tabsight_base::{Input, Monitor, Result};
 
-use crate::{Condition, Model};
-use binned::Binned;
+use crate::Model;
 use problem::Problem;
-use terms::Terms;
 
 /// Fits a few if-then rules to classes, a quantity, a rate or survival times.
 ///
@@ -70,20 +71,6 @@ pub fn fit_with_rounding(
     let mut problem = Problem::new(input.read(monitor)?, options)?;
     let columns = problem.bin(monitor)?;
     let mut terms = search::run(&problem, &columns, monitor)?;
-    problem.settle(&mut terms, monitor)?;
-    problem.model(&terms, conditions(&terms, &problem, &columns, rounding), &columns)
-}
-
-/// Each term's conditions. Without `rounding`, their thresholds ignore the columns' units.
-fn conditions(
-    terms: &Terms,
-    problem: &Problem<'_>,
-    columns: &[Binned],
-    rounding: bool,
-) -> Vec<Vec<Condition>> {
-    let of_clause = |clause: &clause::Clause| {
-        let column = &columns[clause.column];
-        clause.condition(column, &problem.dataset.features.columns()[column.index], rounding)
-    };
-    terms.terms.iter().map(|term| term.clauses.iter().map(of_clause).collect()).collect()
+    let conditions = assemble::conditions(&terms, &problem, &columns, rounding);
+    assemble::model(&mut terms, conditions, &problem, &columns, monitor)
 }

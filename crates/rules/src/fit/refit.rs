@@ -4,9 +4,8 @@ use tabsight_base::{Column, Error, Input, Level, Monitor, Note, NoteKind, Result
 
 use super::clause::common_sign;
 use super::problem::Problem;
-use super::residuals::Residuals;
 use super::terms::{Term, Terms};
-use super::{Direction, Options};
+use super::{Direction, Options, assemble};
 use crate::limits::{MAX_DEPTH, MAX_RULES};
 use crate::membership::Membership;
 use crate::rows::RowSet;
@@ -14,8 +13,8 @@ use crate::{Condition, Model, Test};
 
 /// Fits the effects of `rules` that you chose or wrote, each a list of conditions.
 ///
-/// Of the `options`, `monotone`, `positive` and `class_weight` apply. With more than two classes,
-/// each rule acts on the class that it tells most about. [`Condition::parse`] reads a rule's text.
+/// Of the `options`, `monotone`, `positive` and `class_weight` apply.
+/// [`Condition::parse`] reads a rule's text.
 ///
 /// # Errors
 ///
@@ -28,9 +27,8 @@ pub fn refit(
 ) -> Result<Model> {
     Error::check_limit("the number of rules", rules.len(), MAX_RULES, "give fewer")?;
     let options = &Options { n_rules: Some(MAX_RULES), require: Vec::new(), ..options.clone() };
-    let mut problem = Problem::new(input.read(monitor)?, options)?;
+    let problem = Problem::new(input.read(monitor)?, options)?;
     let mut terms = Terms::new(problem.response.clone());
-    let mut ridge = problem.ridge(1.0);
     for (conditions, rows) in rules.iter().zip(rows_of(rules, &problem.dataset.features, monitor)?)
     {
         Error::check_limit(
@@ -51,25 +49,17 @@ pub fn refit(
         }
         let sign = sign_of(conditions, &problem.dataset.features, options)
             .ok_or_else(|| refuse("cannot keep to `monotone`, whatever its effect"))?;
-        let gain = |output: usize| {
-            let residuals = Residuals::new(&terms, output, ridge);
-            residuals.gain(&residuals.overlap(&rows))
-        };
-        let gains: Vec<f64> = (0..problem.response.width()).map(gain).collect();
-        let output =
-            (0..gains.len()).rev().max_by(|&a, &b| gains[a].total_cmp(&gains[b])).unwrap_or(0);
         terms.push(Term {
             clauses: Vec::new(),
             rows,
-            output,
+            output: 0,
             sign,
-            gain: gains[output],
+            gain: 0.0,
             is_doubtful: false,
         });
-        terms.refit(ridge, 0.01 * terms.dispersion(), monitor)?;
-        ridge = problem.ridge(terms.dispersion());
     }
-    problem.settle(&mut terms, monitor)?;
+    terms.refit(problem.ridge(1.0), 0.01, monitor)?;
+    let mut model = assemble::model(&mut terms, rules.to_vec(), &problem, &[], monitor)?;
     let idle = rules.iter().zip(terms.effects()).filter(|(_, effect)| *effect == 0.0);
     let idle: Vec<String> = idle.map(|(conditions, _)| Condition::join(conditions)).collect();
     if !idle.is_empty() && !options.monotone.is_empty() {
@@ -77,9 +67,9 @@ pub fn refit(
             "Given no effect, since it would go against `monotone`: {}.",
             text::list(&idle)
         );
-        problem.dataset.notes.push(Note::new(NoteKind::Method, sentence));
+        model.notes.push(Note::new(NoteKind::Method, sentence));
     }
-    problem.model(&terms, rules.to_vec(), &[])
+    Ok(model)
 }
 
 /// The rows for which each of the `rules` holds.

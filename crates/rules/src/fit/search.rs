@@ -8,12 +8,15 @@ use super::clause::Clause;
 use super::problem::Problem;
 use super::residuals::Residuals;
 use super::terms::{Term, Terms};
-use super::{slide, stopping};
+use super::{slide, stopping, thinning};
 
 /// The rise in the log-likelihood below which a refit between steps is done.
 const TOLERANCE: f64 = 0.01;
 /// A rule is needless once it is worth less than this χ², and this share of the newest rule's gain.
 const NEEDLESS: (f64, f64) = (6.0, 0.025);
+
+/// A rule with this gain on a thinned table would be chosen on the whole, or one about as good.
+const DECISIVE: f64 = 100.0;
 
 struct Search<'p> {
     problem: &'p Problem<'p>,
@@ -24,14 +27,17 @@ struct Search<'p> {
 
 /// The rules in the order in which they were chosen, with rough effects.
 pub(super) fn run(problem: &Problem<'_>, columns: &[Binned], monitor: &Monitor) -> Result<Terms> {
-    let search = Search {
-        problem,
-        columns,
-        candidates: Candidates::new(problem, columns, monitor),
-        monitor,
-    };
-    let most = problem.most_rules();
+    let search = Search::new(problem, columns, monitor);
     let mut model = Terms::new(problem.response.clone());
+    if let Some(rows) = thinning::rows(problem, columns) {
+        let thinned: Vec<Binned> = columns.iter().map(|column| column.take(&rows)).collect();
+        let found = run(&problem.take(&rows)?, &thinned, monitor)?.terms.into_iter();
+        for term in found.take_while(|term| term.gain >= DECISIVE && !term.is_doubtful) {
+            search.adopt(&mut model, term, problem.response.n_rows() as f64 / rows.len() as f64)?;
+        }
+        search.refit(&mut model)?;
+    }
+    let most = problem.most_rules();
     // The last score found for each output. It seldom rises, so only the best is found afresh.
     let mut promises = vec![f64::INFINITY; model.response.width()];
     monitor.begin("choosing rules", most);
@@ -56,7 +62,26 @@ pub(super) fn run(problem: &Problem<'_>, columns: &[Binned], monitor: &Monitor) 
     Ok(model)
 }
 
-impl Search<'_> {
+impl<'p> Search<'p> {
+    fn new(problem: &'p Problem<'p>, columns: &'p [Binned], monitor: &'p Monitor) -> Self {
+        Self { problem, columns, candidates: Candidates::new(problem, columns, monitor), monitor }
+    }
+
+    /// Adds a `term` that was found on a table with `times` fewer rows. A moved cut is placed anew.
+    fn adopt(&self, model: &mut Terms, mut term: Term, times: f64) -> Result<()> {
+        let moves = term.clauses.iter_mut().filter_map(|clause| clause.moved.take());
+        let was_moved = moves.count() > 0;
+        (term.rows, term.gain) = (self.candidates.rows.of(&term.clauses), term.gain * times);
+        if was_moved {
+            self.refit(model)?;
+            let residuals = self.residuals(model, term.output);
+            term.gain = residuals.gain(&residuals.overlap(&term.rows));
+            self.slide(&mut term, &residuals);
+        }
+        model.push(term);
+        self.monitor.check()
+    }
+
     fn residuals<'m>(&self, model: &'m Terms, output: usize) -> Residuals<'m> {
         Residuals::new(model, output, self.problem.ridge(model.dispersion()))
     }

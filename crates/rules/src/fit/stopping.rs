@@ -17,7 +17,8 @@ use super::terms::Term;
 /// Finalists that are tested before the search gives up.
 const TESTED: usize = 4;
 /// Noise may be expected to give at most this many rules as good as a doubtful one. The count is
-/// far too high, since it takes all the tries for independent.
+/// far too high, since it takes all the tries for independent. It is multiplied by the square of
+/// the number of scores: a rule is tested on one of several classes, but then serves all.
 const MOST_BY_CHANCE: f64 = 3.0;
 /// A doubtful rule needs this share of the gain of the weakest certain one. After a cliff, all that
 /// is left is noise.
@@ -35,18 +36,18 @@ pub(super) fn choose(
     problem: &Problem<'_>,
     n_columns: usize,
 ) -> Option<Finalist> {
-    let model = residuals.model;
+    let (model, width) = (residuals.model, problem.response.width() as f64);
     let by_chance = |p_value: f64, term: &Term| {
         let share = if term.clauses.len() == 1 { SHARES.0 } else { SHARES.1 };
         let log_tries =
             term.clauses.iter().map(|it| (n_columns as f64).ln() + it.preference.log_tries);
-        (p_value.ln() + log_tries.sum::<f64>()).exp() * model.response.width() as f64 / share
+        (p_value.ln() + log_tries.sum::<f64>()).exp() * width / share
     };
     let certain = model.terms.iter().filter(|term| !term.is_doubtful);
     let weakest = certain.map(|term| term.gain).fold(f64::INFINITY, f64::min);
-    let allowed = |term: &Term| match term.gain >= CLIFF * weakest {
+    let allowed = |term: &Term| match term.gain * width >= CLIFF * weakest {
         _ if is_forced => f64::INFINITY,
-        true => MOST_BY_CHANCE,
+        true => MOST_BY_CHANCE * width * width,
         false => SIGNIFICANCE,
     };
     let test = LazyCell::new(|| score_test(residuals, problem));

@@ -10,7 +10,7 @@ use super::clause::Clause;
 use crate::rows::RowSet;
 
 /// It only settles the shift that softmax ignores, and keeps the intercepts finite.
-const INTERCEPT_RIDGE: f64 = 1e-8;
+pub(super) const INTERCEPT_RIDGE: f64 = 1e-8;
 /// A smaller share of the variance is rounding error.
 pub(super) const LEAST_DISPERSION: f64 = 1e-12;
 /// Rounds of fitting the effects and the baseline hazard in turn.
@@ -52,7 +52,7 @@ pub(super) struct Terms {
     pub active: Vec<Vec<u16>>,
     /// Each pattern's mass, and its sum for each output.
     pub masses: Vec<f64>,
-    sums: Vec<f64>,
+    pub sums: Vec<f64>,
     pub baseline: Option<Baseline>,
 }
 
