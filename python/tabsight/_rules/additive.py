@@ -180,8 +180,8 @@ class RuleClassifier(Classifier, Additive):
     Parameters
     ----------
     n_rules : int or "auto"
-        The number of rules. "auto" is at most 10, or 3 per class if that is more, and fewer once
-        the next rule is within chance.
+        The number of rules. "auto" is at most 10, or 3 per class if that is more, and fewer if
+        the rest are too weak. The first must be beyond chance; a note names any that are not.
     max_conditions : int
         The most conditions in a rule.
     cuts : mapping, optional

@@ -11,8 +11,6 @@ use super::terms::{INTERCEPT_RIDGE, Terms};
 const TOLERANCE: f64 = 1e-13;
 /// How far the logarithm of a rate ratio may move when the ridge is taken away.
 const MOST_UNSHRUNK: f64 = 1.0;
-/// λ once each rule acts on every class.
-const CLASS_RIDGE: f64 = 0.8;
 
 /// Fits the effects for good. Returns the intercepts and then each term's effects, one per output.
 pub(super) fn settle(
@@ -23,7 +21,7 @@ pub(super) fn settle(
     let tolerance = TOLERANCE * problem.response.n_rows() as f64;
     let ridge = problem.ridge(terms.dispersion());
     match problem.response.family() {
-        Family::Softmax => return for_every_class(terms, tolerance, monitor),
+        Family::Softmax => return for_every_class(terms, ridge, tolerance, monitor),
         Family::Logistic => terms.refit(ridge, tolerance, monitor)?,
         // The ridge depends on the residuals, and a perfect fit needs none.
         Family::Gaussian => {
@@ -46,7 +44,12 @@ pub(super) fn settle(
 }
 
 /// A rule is chosen for one class, but tells about the others too.
-fn for_every_class(terms: &Terms, tolerance: f64, monitor: &Monitor) -> Result<Vec<f64>> {
+fn for_every_class(
+    terms: &Terms,
+    ridge: f64,
+    tolerance: f64,
+    monitor: &Monitor,
+) -> Result<Vec<f64>> {
     let (width, size) = (terms.response.width(), terms.terms.len() + 1);
     let mut effects = vec![0.0; size * width];
     effects[..width].copy_from_slice(terms.intercepts());
@@ -61,7 +64,7 @@ fn for_every_class(terms: &Terms, tolerance: f64, monitor: &Monitor) -> Result<V
     let acting = |pattern: usize| {
         std::iter::once(0).chain(terms.active[pattern].iter().map(|&term| usize::from(term) + 1))
     };
-    let ridge = |row: usize| if row == 0 { INTERCEPT_RIDGE } else { CLASS_RIDGE };
+    let ridge = |row: usize| if row == 0 { INTERCEPT_RIDGE } else { ridge };
 
     let mut informations =
         vec![Mat::from_fn(size, size, |a, b| if a == b { ridge(a) } else { 0.0 }); width];

@@ -10,7 +10,7 @@ use crate::limits::{MAX_DEPTH, MAX_RULES};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     /// The number of rules. By default it is at most 10, or 3 per class if that is more, and fewer
-    /// once the next rule is within chance.
+    /// if the rest are too weak. The first must be beyond chance; a note names any that are not.
     pub n_rules: Option<usize>,
     /// The most conditions in a rule; 2 by default.
     pub max_conditions: usize,

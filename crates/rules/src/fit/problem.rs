@@ -77,12 +77,11 @@ impl<'a> Problem<'a> {
     }
 
     /// λ, for residuals of this `dispersion`. It is a normal prior on each effect, whose spread is
-    /// half that of the residuals, or 1 on a logarithmic scale. Many classes need larger effects.
+    /// half that of the residuals, or 1 on a logarithmic scale.
     pub fn ridge(&self, dispersion: f64) -> f64 {
         match self.response.family() {
             Family::Gaussian => 4.0 * dispersion,
-            Family::Softmax => 0.3,
-            Family::Logistic | Family::Poisson => 1.0,
+            _ => 1.0,
         }
     }
 

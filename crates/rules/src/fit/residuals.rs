@@ -138,6 +138,11 @@ impl<'m> Residuals<'m> {
             / (self.projection.whiten(&mut multiples) * self.dispersion).max(f64::MIN_POSITIVE)
     }
 
+    /// The least [`loss`](Self::loss) of one of the `terms` alone, and that term.
+    pub fn weakest(&self, terms: impl Iterator<Item = usize>) -> Option<(f64, usize)> {
+        terms.map(|term| (self.loss(&[(term, 1.0)]), term)).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     /// For each row, the part of the rule's indicator that the chosen rules do not imitate.
     pub fn contrast(&self, rows: &RowSet) -> Vec<f64> {
         let mut imitation = self.overlap(rows).h;

@@ -52,6 +52,9 @@ pub(super) fn run(problem: &Problem<'_>, columns: &[Binned], monitor: &Monitor) 
         search.prune(&mut model, gain)?;
         monitor.advance(1)?;
     }
+    if problem.options.n_rules.is_none() && promises.len() == 1 {
+        search.drop_idle(&mut model)?;
+    }
     for column in search.unmet(&model) {
         let of_output = |output| search.best(&search.residuals(&model, output), Some(column));
         let found = (0..promises.len()).map(of_output).collect::<Result<Vec<_>>>()?;
@@ -173,10 +176,7 @@ impl<'p> Search<'p> {
             let output = model.terms[newest].output;
             let residuals = self.residuals(model, output);
             let others = (0..newest).filter(|&term| model.terms[term].output == output);
-            let weakest = others
-                .map(|term| (residuals.loss(&[(term, 1.0)]), term))
-                .min_by(|a, b| a.0.total_cmp(&b.0));
-            if let Some((_, term)) = weakest.filter(|it| it.0 < needless) {
+            if let Some((_, term)) = residuals.weakest(others).filter(|it| it.0 < needless) {
                 model.remove(term);
             } else if let Some(turned) =
                 self.other_quadrant(&residuals, needless).filter(|_| may_turn)
@@ -187,6 +187,18 @@ impl<'p> Search<'p> {
             } else {
                 break;
             }
+            self.refit(model)?;
+        }
+        Ok(())
+    }
+
+    /// Drops the rules whose effects later ones have left smaller than their standard errors.
+    fn drop_idle(&self, model: &mut Terms) -> Result<()> {
+        while model.terms.len() > 1 {
+            match self.residuals(model, 0).weakest(0..model.terms.len()) {
+                Some((loss, term)) if loss < 1.0 => model.remove(term),
+                _ => break,
+            };
             self.refit(model)?;
         }
         Ok(())
