@@ -41,12 +41,29 @@ nav:
       - SIRUS: sirus.md
       - What makes these clusters: clusters.md
       - All at once: report.md
+  - Jobs:
+      - A credit model: jobs/credit.md
+      - A prognosis: jobs/prognosis.md
+      - Screening columns: jobs/screening.md
+      - Cleaning labels: jobs/cleaning.md
+      - A segmentation: jobs/segmentation.md
   - Guides:
       - Input and limits: input.md
       - Large tables: large-tables.md
+      - Quality: quality.md
       - Performance: performance.md
       - Use from Rust: rust.md
       - Architecture and contributing: architecture.md
+  - Methods:
+      - Screening: methods/input.md
+      - Tests against chance: methods/chance.md
+      - Ranking: methods/ranking.md
+      - Difficulty: methods/difficulty.md
+      - Complexity measures: methods/complexity.md
+      - The rule search: methods/rules.md
+      - SIRUS: methods/sirus.md
+      - Rule models: methods/rule-models.md
+      - Clusters: methods/clusters.md
   - Coming from R:
       - varrank: from-r/varrank.md
       - ECoL: from-r/ecol.md

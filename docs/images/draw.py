@@ -43,7 +43,7 @@ def complexity() -> Figure:
 
 def rules() -> Figure:
     crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
-    return ts.SirusClassifier().fit(crashes, "dead").rules_.plot().figure
+    return ts.RuleClassifier().fit(crashes, "dead").rules_.plot().figure
 
 
 def sirus() -> Figure:
