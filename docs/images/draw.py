@@ -94,6 +94,22 @@ def segmentation() -> Figure:
     return figure
 
 
+def validation_of(job: str) -> Figure:
+    """The plot of the validation that a job's page calls `check`."""
+    page = (FOLDER.parent / "jobs" / f"{job}.md").read_text(encoding="utf-8")
+    namespace: dict = {}
+    exec("".join(re.findall(r"^```python\n(.*?)^```$", page, re.DOTALL | re.MULTILINE)), namespace)
+    return namespace["check"].plot()
+
+
+def credit() -> Figure:
+    return validation_of("credit")
+
+
+def prognosis() -> Figure:
+    return validation_of("prognosis")
+
+
 def performance() -> Figure:
     """The bold ratios of the performance page's table."""
     page = (FOLDER.parent / "performance.md").read_text(encoding="utf-8")
@@ -120,6 +136,8 @@ if __name__ == "__main__":
         clusters,
         cluster_profile,
         segmentation,
+        credit,
+        prognosis,
         performance,
     ):
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:

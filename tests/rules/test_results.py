@@ -94,7 +94,7 @@ def test_many_classes_print_the_two_that_each_rule_moves_most(letters):
         ratios = dict(
             zip(
                 letters.classes_,
-                np.exp(rule.effect - statistics.median_low(rule.effect)),
+                np.exp(np.subtract(rule.effect, statistics.median_low(rule.effect))),
                 strict=True,
             )
         )

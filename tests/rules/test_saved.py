@@ -1,6 +1,7 @@
 """Saved models."""
 
 import copy
+import datetime as dt
 import json
 import pickle
 import re
@@ -8,8 +9,9 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
-from rules_support import as_list, expected
+from rules_support import as_list, assert_exports_agree, expected
 from sklearn.base import clone
 from support import ROOT, load_data
 
@@ -17,6 +19,26 @@ import tabsight as ts
 
 # Written by the first release. It must never change, and must load in every later one.
 VERSION_1 = (Path(__file__).parent / "version_1.json").read_text()
+# The same holds for this one, which has what the second version added.
+VERSION_2 = (Path(__file__).parent / "version_2.json").read_text()
+PATIENTS = pl.DataFrame(
+    {
+        "age": [30.0, None, 50.0, 30.0],
+        "grade": ["high", None, "mid", "low"],
+        "town": ["BATH", "Deal", None, "Deal"],
+        "batch": [dt.date(1970, 1, 2), None, dt.date(1970, 1, 2), dt.date(2020, 1, 1)],
+    }
+)
+
+
+def test_a_file_of_the_second_version_means_what_it_says():
+    model, totals = ts.load_rules(VERSION_2), np.array([4 - 1, 4 + 2, -1, 2])
+    hazards = np.exp(-0.5 + 0.25 * totals)
+    assert model.points(PATIENTS).tolist() == totals.tolist()
+    assert assert_exports_agree(model, PATIENTS) == pytest.approx(hazards)
+    wanted = np.exp(-np.outer(hazards, [0, 0.125, 0.5]))
+    assert model.predict_survival(PATIENTS, [0.5, 1, 9]) == pytest.approx(wanted)
+    assert json.loads(model.to_json()) | {"metadata": {}} == json.loads(VERSION_2)
 
 
 def test_a_file_of_the_first_release_predicts_as_it_did():
@@ -107,12 +129,18 @@ def test_damage_is_refused_with_its_cause(text, error, cause):
         ts.load_rules(text)
 
 
-def test_whatever_loads_can_be_used():
-    rng, saved, rows = (
-        np.random.default_rng(0),
-        json.loads(VERSION_1),
-        load_data("nass_cds").head(9),
-    )
+def is_finite_or_refused(model, rows):
+    """A column whose kind was changed in the file no longer suits the rows."""
+    try:
+        return np.isfinite(expected(model, rows)).all()
+    except ValueError as error:
+        return "but the model was fitted on" in str(error)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_whatever_loads_can_be_used(version):
+    rng, saved = np.random.default_rng(0), json.loads([VERSION_1, VERSION_2][version - 1])
+    rows = load_data("nass_cds").head(9) if version == 1 else PATIENTS
     others = [
         None,
         True,
@@ -147,7 +175,7 @@ def test_whatever_loads_can_be_used():
         else:
             n_loaded += 1
             assert str(ts.load_rules(model.to_json()).rules_) == str(model.rules_)
-            assert np.isfinite(model.predict_proba(rows)).all()
+            assert is_finite_or_refused(model, rows)
             continue
         assert message.startswith("cannot load the model: ")
-    assert n_loaded > 50
+    assert n_loaded > (50 if version == 1 else 20)

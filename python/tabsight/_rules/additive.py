@@ -126,7 +126,7 @@ class Additive(RuleEstimator):
         return model
 
     def _forget(self) -> None:
-        vars(self).pop("_path", None)
+        self.__dict__.pop("_path", None)
         super()._forget()
 
     def _fitted_path(self) -> Path:

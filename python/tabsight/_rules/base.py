@@ -235,9 +235,11 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Parameters that are newer than the pickle get their defaults.
         parameters = inspect.signature(type(self)).parameters.values()
-        vars(self).update({it.name: it.default for it in parameters if it.default is not it.empty})
-        vars(self).update(state)
-        if (fitted := vars(self).pop("_saved", None)) is not None:
+        self.__dict__.update(
+            {it.name: it.default for it in parameters if it.default is not it.empty}
+        )
+        self.__dict__.update(state)
+        if (fitted := self.__dict__.pop("_saved", None)) is not None:
             model = _core.RuleModel(fitted["model"])
             self._adopt(model, Inputs(**fitted["inputs"]), model.notes, fitted["label_type"])
         elif "_model" in state:

@@ -53,7 +53,7 @@ def build(
         points = total(0, [rule["points"] for rule in rules], pl.Int32)
         if output == "points":
             return [points.alias("points")]
-        scores = [intercept[0] + model.unit * points.cast(pl.Float64)]  # type: ignore[operator]
+        scores = [intercept[0] + model.unit * points.cast(pl.Float64)]
     else:
         scores = [
             total(start, [rule["effect"][at] for rule in rules], pl.Float64)

@@ -153,7 +153,7 @@ struct IntervalOut {
 }
 
 impl From<Interval> for IntervalOut {
-    fn from(Interval { value, low, high }: Interval) -> Self {
+    fn from(Interval { value, low, high, .. }: Interval) -> Self {
         Self { value, low, high }
     }
 }

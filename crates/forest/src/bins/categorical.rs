@@ -2,7 +2,7 @@
 
 use faer::{Mat, Side};
 use tabsight_base::screen::LongTail;
-use tabsight_base::{Categories, Level, MISSING, chance};
+use tabsight_base::{Categories, Column, Level, MISSING, Result, chance};
 use tabsight_rules::outcome::{Outcome, take};
 
 use super::{Binner, Bins, STRICT_SIGNIFICANCE, association};
@@ -12,21 +12,36 @@ use crate::limits::MAX_BINS;
 const TRUSTED_ROWS_PER_LEVEL: usize = 100;
 
 impl Binner<'_> {
-    /// Bins in the order of their mean outcome, and each row's bin.
-    pub(super) fn sort_levels(
+    /// The same as [`sort_levels`](Self::sort_levels), but the rare levels of a long tail stay
+    /// together: however much they differ from the common ones, their own order is noise.
+    pub(super) fn sort_common_levels(
         &self,
+        column: &Column<'_>,
         categories: &Categories,
-        tail: Option<LongTail>,
-    ) -> (Bins, Vec<u8>) {
-        let mut pools = self.pools(categories);
-        // However much a long tail differs from the common levels, its own order is noise.
-        if let Some(tail) = tail.filter(|_| categories.levels().len() > self.options.discrete_limit)
+    ) -> Result<(Bins, Vec<u8>)> {
+        let levels = categories.levels();
+        let Some(tail) =
+            LongTail::of(column).filter(|_| levels.len() > self.options.discrete_limit)
+        else {
+            return Ok(self.sort_levels(categories));
+        };
+        let rare: Vec<&Level> = levels.iter().filter(|level| !tail.is_common(level)).collect();
+        let merged =
+            |level: &Level| if tail.is_common(level) { level.clone() } else { rare[0].clone() };
+        let merged =
+            Categories::new(categories.codes(), &Vec::from_iter(levels.iter().map(merged)))?;
+        let (mut bins, codes) = self.sort_levels(&merged);
+        if let Bins::Categorical(bins) = &mut bins
+            && let Some(bin) = bins.iter_mut().find(|bin| bin.contains(rare[0]))
         {
-            let is_rare = |level: &usize| !tail.is_common(&categories.levels()[*level]);
-            let rare =
-                pools.extract_if(.., |pool| pool.iter().all(is_rare)).flatten().collect::<Vec<_>>();
-            pools.extend((!rare.is_empty()).then_some(rare));
+            bin.extend(rare[1..].iter().copied().cloned());
         }
+        Ok((bins, codes))
+    }
+
+    /// Bins in the order of their mean outcome, and each row's bin.
+    fn sort_levels(&self, categories: &Categories) -> (Bins, Vec<u8>) {
+        let pools = self.pools(categories);
         let scores = LevelScores::new(categories, &pools, self.outcome).scores;
         let mut order: Vec<usize> = (0..pools.len()).collect();
         order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));

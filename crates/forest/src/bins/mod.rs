@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use tabsight_base::chance::{self, Association, Design};
 use tabsight_base::cuts::whole_weights;
-use tabsight_base::screen::LongTail;
 use tabsight_base::{Column, DenseValues, Error, Groups, Kind, Level, Result};
 use tabsight_rules::outcome::{Labels, Outcome};
 
@@ -158,9 +157,10 @@ impl<'a> Binner<'a> {
                 return Err(Error::column(name, "is categorical, so it cannot be given `cuts`"));
             }
             DenseValues::Categorical(categories) => {
-                let (bins, codes) = self
-                    .cut_order(categories)
-                    .unwrap_or_else(|| self.sort_levels(categories, LongTail::of(column)));
+                let (bins, codes) = match self.cut_order(categories) {
+                    Some(ordered) => ordered,
+                    None => self.sort_common_levels(column, categories)?,
+                };
                 (bins, codes, categories.n_missing())
             }
         };

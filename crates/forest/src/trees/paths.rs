@@ -89,12 +89,14 @@ impl PathCounts {
         self.counts.values().copied()
     }
 
-    /// The paths and their frequencies, the most frequent first.
+    /// The paths and their frequencies, the most frequent first. On ties a node comes before its
+    /// children, which would otherwise make the best split redundant.
     pub fn by_frequency(&self) -> impl Iterator<Item = (&Path, f64)> {
-        let entries = self.counts.iter().map(|(path, &count)| (count, Reverse(path)));
+        let entries =
+            self.counts.iter().map(|(path, &count)| (count, Reverse((path.steps().count(), path))));
         let mut heap: BinaryHeap<_> = entries.collect();
         std::iter::from_fn(move || heap.pop())
-            .map(|(count, Reverse(path))| (path, f64::from(count) / self.n_trees as f64))
+            .map(|(count, Reverse((_, path)))| (path, f64::from(count) / self.n_trees as f64))
     }
 
     /// Whether missing values take `step`. They go where most of the nodes with its cut sent them:

@@ -45,6 +45,7 @@ fn thresholds_are_round() {
     for (below, above, cut, kind, expected) in [
         (16_000.0, 32_000.0, 32_000.0, Kind::Integer, 32_000.0),
         (0.048_19, 0.048_35, 0.048_318, Kind::Number, 0.0483),
+        (0.0, 1.0, 0f64.next_up(), Kind::Number, 1.0),
         (-0.31, 0.27, 0.1234, Kind::Number, 0.0),
         (1.21e150, 1.36e150, 1.2345e150, Kind::Number, 1.3e150),
         (1e9 + 0.41, 1e9 + 0.52, 1e9 + 0.47, Kind::Number, 1e9 + 0.5),

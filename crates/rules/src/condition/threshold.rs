@@ -24,6 +24,8 @@ const CLOCK_STEPS: [f64; 6] = [DAY, 3600.0, 900.0, 60.0, 10.0, 1.0];
 /// assert_eq!(short_threshold(65.0, 66.0, 65.4, Kind::Integer), 66.0);
 /// ```
 pub fn short_threshold(below: f64, above: f64, cut: f64, kind: Kind) -> f64 {
+    // Just above 0, the number with the fewest digits would be 1e-290.
+    let cut = if below == 0.0 && cut < 1e-9 * above { above } else { cut };
     let fits = |&threshold: &f64| {
         let suits_kind = match kind {
             Kind::Integer => threshold.fract() == 0.0,

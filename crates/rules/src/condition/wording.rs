@@ -48,6 +48,12 @@ impl Condition {
             (Test::NotIn(levels), _) if levels.len() == 1 => {
                 format!("{name} is not {}", alone(&levels[0]))
             }
+            (Test::LevelBelow(cut), _) if cut.below().len() == 1 => {
+                format!("{name} is {}", alone(&cut.below()[0]))
+            }
+            (Test::LevelAtLeast(cut), _) if cut.below().len() + 1 == cut.order().len() => {
+                format!("{name} is {}", alone(cut.level()))
+            }
             (Test::In(levels) | Test::NotIn(levels), _) => {
                 let listed = |level: &Level| unambiguous(&level.to_string(), &[',', '{', '}']);
                 let levels: Vec<String> = levels.iter().map(listed).collect();

@@ -14,6 +14,7 @@ const Z: f64 = 1.959_963_984_540_054;
 
 /// An estimate and its 95% interval. What the rows cannot tell is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Interval {
     /// The estimate.
     pub value: f64,

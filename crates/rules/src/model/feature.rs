@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
+use tabsight_base::cuts::{Quantiles, whole_weights};
 use tabsight_base::{Categories, Column, Kind, Level, MISSING, Result};
 
 use crate::condition::is_flag;
@@ -89,7 +90,7 @@ impl Feature {
         }
         let values = column.to_vec();
         let n_blanks = values.iter().filter(|value| value.is_nan()).count();
-        are_rare(n_blanks).then(|| Level::Float(median(values, weights)))
+        are_rare(n_blanks).then(|| Level::Float(median(&values, weights)))
     }
 
     /// Learns from the training `column` how to treat new rows under these `conditions` on it.
@@ -247,25 +248,10 @@ fn commonest(categories: &Categories, weights: Option<&[f64]>) -> Option<Level> 
 }
 
 /// The smallest value with at least half of the weight at or below it. Blanks do not count.
-fn median(mut values: Vec<f64>, weights: Option<&[f64]>) -> f64 {
-    let Some(weights) = weights else {
-        values.retain(|value| !value.is_nan());
-        return crate::outcome::median(values);
-    };
-    let largest = weights.iter().copied().fold(0.0, f64::max);
-    let mut rows: Vec<(f64, f64)> =
-        values.into_iter().zip(weights.iter().map(|weight| weight / largest)).collect();
-    rows.retain(|row| !row.0.is_nan());
-    let total = |rows: &[(f64, f64)]| rows.iter().map(|row| row.1).sum::<f64>();
-    let (mut needed, mut rest) = (total(&rows) / 2.0, &mut rows[..]);
-    while rest.len() > 1 {
-        let half = rest.len() / 2;
-        rest.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0));
-        let (lower, upper) = rest.split_at_mut(half);
-        let below = total(lower);
-        (needed, rest) = if below >= needed { (needed, lower) } else { (needed - below, upper) };
-    }
-    rest[0].0
+fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let weights = weights.map(whole_weights);
+    let quantiles = Quantiles::new(values, weights.as_deref());
+    quantiles.at(&[quantiles.total().saturating_sub(1) / 2])[0]
 }
 
 /// `value` with as few digits as the `conditions` cannot tell from it, but at least three.

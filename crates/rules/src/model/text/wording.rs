@@ -177,6 +177,9 @@ impl<'m> Wording<'m> {
                 let each = each.collect::<Vec<_>>().join(", ");
                 Some(format!("Multiply the shares where no rule holds ({each}) {RESCALE}."))
             }
+            Predicted::Survival { .. } if intercept[0] == 0.0 => {
+                Some("Multiply the rules that hold to get the relative hazard.".to_owned())
+            }
             Predicted::Survival { .. } => {
                 Some(format!("Multiply a relative hazard of {} by each rule that holds.", start()))
             }
