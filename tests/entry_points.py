@@ -106,6 +106,17 @@ def rank_features(X, y, **options):
     return Outcome(ranking_numbers(ranking), ranking.notes, ranking)
 
 
+@entry("label", traits="notes weights result")
+def rank_by_counts(X, y, **options):
+    return rank_features(X, y, method="cmim", **options)
+
+
+@entry("label", "amount", traits="notes weights result")
+def rank_pairs(X, y, **options):
+    found = ts.rank_pairs(X, y, **options)
+    return Outcome(np.pad(found.scores, (0, N_FEATURES))[:N_FEATURES], found.notes, found)
+
+
 @entry("label", traits="notes estimator")
 def selector(X, y, **options):
     fitted = ts.MutualInfoSelector(k=N_FEATURES, **options).fit(X, y)

@@ -28,6 +28,18 @@ def ranking() -> Figure:
     return figure
 
 
+def effects() -> Figure:
+    crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight")
+    return ts.rank_features(crashes, "dead").plot("effects", max_features=4).figure
+
+
+def pairs() -> Figure:
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(2000, 100))
+    y = (X[:, 10] * X[:, 20] > 0) ^ (generator.random(2000) < 0.2)
+    return ts.rank_pairs(X, y).plot().figure
+
+
 def difficulty() -> Figure:
     crashes = ts.datasets.load_nass_cds().drop("caseid", "injSeverity", "weight").head(8000)
     found = ts.difficulty(crashes, "dead")

@@ -35,6 +35,7 @@ from tabsight._difficulty import Difficulty, SuspectRows, difficulty, suspect_ro
 from tabsight._note import Note
 from tabsight._ranking import (
     Discretization,
+    PairRanking,
     Ranking,
     discretize,
     entropy,
@@ -42,6 +43,7 @@ from tabsight._ranking import (
     mutual_information,
     mutual_information_matrix,
     rank_features,
+    rank_pairs,
 )
 from tabsight._runtime import TableWarning, UnsuitableError
 from tabsight._table import Rate, Survival
@@ -92,6 +94,7 @@ __all__ = [
     "InstanceHardness",
     "MutualInfoSelector",
     "Note",
+    "PairRanking",
     "Ranking",
     "Rate",
     "RelatedColumns",
@@ -127,6 +130,7 @@ __all__ = [
     "mutual_information_matrix",
     "profile_clusters",
     "rank_features",
+    "rank_pairs",
     "report",
     "sirus_cv",
     "smart",

@@ -74,3 +74,34 @@ def kmeans_sums_of_squares(values, most):
     for _ in range(most - 1):
         best.append((best[-1][:, None] + np.array(cost)).min(axis=0))
     return [row[-1] for row in best]
+
+
+def log_likelihood(design, y, family, offset=0.0):
+    """The most that a generalised linear model reaches, per row, up to a constant."""
+    if family == "gaussian":
+        return -np.log(np.mean((y - design @ np.linalg.lstsq(design, y)[0]) ** 2)) / 2
+    beta = np.zeros(design.shape[1])
+    for _ in range(25):
+        score = design @ beta + offset
+        mean = np.exp(score) if family == "poisson" else 1 / (1 + np.exp(-score))
+        curvature = mean if family == "poisson" else mean * (1 - mean)
+        beta += np.linalg.solve(design.T * curvature @ design, design.T @ (y - mean))
+    return np.mean(y * score - (mean if family == "poisson" else np.logaddexp(0, score)))
+
+
+def forward_by_gain(columns, y, family, k, offset=0.0):
+    """Refit with each column's levels in turn, and take the one that gains most."""
+    design, picks = np.ones((len(y), 1)), {}
+    for _ in range(k):
+        before = log_likelihood(design, y, family, offset)
+        trials = {
+            name: np.column_stack([design, codes[:, None] == np.unique(codes)[1:]])
+            for name, codes in columns.items()
+            if name not in picks
+        }
+        gains = {
+            name: log_likelihood(it, y, family, offset) - before for name, it in trials.items()
+        }
+        best = max(gains, key=gains.get)
+        design, picks[best] = trials[best], gains[best]
+    return picks

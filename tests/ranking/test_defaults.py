@@ -58,7 +58,7 @@ def test_gaps_alone_can_be_the_signal():
     X = {"noise": generator.random(500), "gaps": np.where(y, np.nan, 1.0)}
     ranking = ts.rank_features(X, y)
     assert ranking.features[0] == "gaps"
-    assert 'leak, holding over 70% of the target\'s entropy alone: "gaps"' in ranking.notes[0]
+    assert 'leak, explaining over 70% of the target alone: "gaps"' in ranking.notes[0]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -72,7 +72,7 @@ def test_the_crash_records_make_sense():
     crashes = load_data("nass_cds")
     notes = " ".join(ts.rank_features(crashes, "dead").notes)
     assert '"caseid" as an identifier' in notes
-    assert 'entropy alone: "injSeverity".' in notes
+    assert 'target alone: "injSeverity".' in notes
     ranking = ts.rank_features(crashes, "dead", exclude=["injSeverity", "weight"])
     assert ranking.features[:3] == ["dvcat", "seatbelt", "ageOFocc"]
 

@@ -97,7 +97,7 @@ def test_whole_weights_act_as_repeated_rows(bins):
     generator = np.random.default_rng(0)
     X, weights = generator.normal(size=(6000, 4)), generator.integers(4, size=6000)
     y = X[:, 0] + X[:, 1] ** 2
-    options = {"bins": bins, "correction": False}
+    options = {"method": "cmim", "bins": bins, "correction": False}
     found = ts.rank_features(X, y, sample_weight=weights, **options)
     expected = ts.rank_features(X.repeat(weights, axis=0), y.repeat(weights), **options)
     assert found.features == expected.features
@@ -146,7 +146,9 @@ def test_k_takes_the_head_of_the_full_order():
 
 def test_a_very_wide_table_is_searched_only_so_far():
     generator = np.random.default_rng(0)
-    ranking = ts.rank_features(generator.random((60, 2001)), np.arange(60) % 2, correction=False)
+    ranking = ts.rank_features(
+        generator.random((60, 2001)), np.arange(60) % 2, method="cmim", correction=False
+    )
     assert len(set(ranking.features)) == 2001
     assert np.all(np.diff(ranking.relevance[200:]) <= 0)
     assert np.all(np.isfinite(ranking.scores))

@@ -11,9 +11,10 @@ from support import columns_of, load_data
 import tabsight as ts
 
 NOT_FREQUENCIES = {
-    "check_sample_weight_equivalence_on_dense_data": (
+    f"check_sample_weight_equivalence_on_{kind}_data": (
         "repeating a row adds evidence and weighting it does not: tests use the effective size"
     )
+    for kind in ("dense", "sparse")
 }
 
 

@@ -4,7 +4,7 @@
 //! information is qᵀHq − bᵀ(AᵀHA)⁻¹b, where b = AᵀHq. The squared gradient over that is Rao's score
 //! statistic: about twice the log-likelihood to be gained.
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 
 use crate::newton::dot;
 
@@ -12,44 +12,68 @@ use crate::newton::dot;
 const DEPENDENT: f64 = 1e-9;
 
 /// The Cholesky factor of the chosen terms' information, which skips terms that repeat others.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Projection {
-    /// The factor's rows. The last cell of each is the inverse of the diagonal, or 0 if skipped.
-    rows: Vec<Vec<f64>>,
+    /// The factor's rows, one after another. The last cell of each is the inverse of the diagonal,
+    /// or 0 if the term is skipped.
+    cells: Vec<f64>,
+    n_terms: usize,
 }
 
 impl Projection {
     /// From AᵀHA with its ridge, of which the cells on and above the diagonal are read.
     pub fn new(information: MatRef<'_, f64>) -> Self {
-        Self::factor(information, |at| information[(at, at)])
+        let cell = |above, at| information[(above, at)];
+        Self::from_fn(information.ncols(), cell, |at| DEPENDENT * cell(at, at))
     }
 
-    fn factor(information: MatRef<'_, f64>, whole: impl Fn(usize) -> f64) -> Self {
-        let mut factor = Self { rows: Vec::with_capacity(information.ncols()) };
-        for at in 0..information.ncols() {
-            let mut row: Vec<f64> = (0..at).map(|above| information[(above, at)]).collect();
-            let own = information[(at, at)] - factor.whiten(&mut row);
-            row.push(if own > DEPENDENT * whole(at) { own.sqrt().recip() } else { 0.0 });
-            factor.rows.push(row);
+    /// The same from a function. A term with no more than its `least` information left is skipped.
+    pub fn from_fn(
+        n_terms: usize,
+        information: impl Fn(usize, usize) -> f64,
+        least: impl Fn(usize) -> f64,
+    ) -> Self {
+        let mut factor = Self { cells: Vec::with_capacity(start(n_terms)), n_terms: 0 };
+        for at in 0..n_terms {
+            factor.push(
+                (0..at).map(|above| information(above, at)),
+                information(at, at),
+                least(at),
+            );
         }
         factor
     }
 
-    /// Turns b into L⁻¹b, and returns its squared length bᵀ(AᵀHA)⁻¹b.
+    /// Adds a term, from its `own` information and that which it shares with each earlier term.
+    ///
+    /// Returns what they leave of its information. If that is not above `least`, it is skipped.
+    pub fn push(&mut self, cross: impl IntoIterator<Item = f64>, own: f64, least: f64) -> f64 {
+        self.cells.extend(cross);
+        let (earlier, cross) = self.cells.split_at_mut(start(self.n_terms));
+        let left = own - whiten(earlier, cross);
+        self.cells.push(if left > least { left.sqrt().recip() } else { 0.0 });
+        self.n_terms += 1;
+        left
+    }
+
+    /// Whether a term repeats earlier ones.
+    pub fn is_skipped(&self, term: usize) -> bool {
+        self.cells[start(term) + term] == 0.0
+    }
+
+    /// Turns b into L⁻¹b, and returns its squared length bᵀ(AᵀHA)⁻¹b. A shorter b stands for a
+    /// model of only the first terms.
     #[inline]
     pub fn whiten(&self, cross: &mut [f64]) -> f64 {
-        let mut length = 0.0;
-        for (at, row) in self.rows.iter().enumerate() {
-            cross[at] = (cross[at] - dot(&row[..at], cross)) * row[at];
-            length += cross[at] * cross[at];
-        }
-        length
+        let n_terms = self.n_terms.min(cross.len());
+        whiten(&self.cells, &mut cross[..n_terms])
     }
 
     /// Turns b into (AᵀHA)⁻¹b: the coefficients with which the chosen terms imitate the candidate.
     pub fn solve(&self, cross: &mut [f64]) {
         self.whiten(cross);
-        for (at, row) in self.rows.iter().enumerate().rev() {
+        for at in (0..self.n_terms.min(cross.len())).rev() {
+            let row = &self.cells[start(at)..][..=at];
             let value = cross[at] * row[at];
             cross[at] = value;
             cross.iter_mut().zip(&row[..at]).for_each(|(cell, factor)| *cell -= factor * value);
@@ -69,11 +93,27 @@ impl Projection {
         for term in 0..cross.ncols() {
             self.whiten(whitened.col_as_slice_mut(term));
         }
-        let left = Mat::from_fn(own.nrows(), own.ncols(), |a, b| {
+        let left = |a: usize, b: usize| {
             own[(a, b)] - dot(whitened.col_as_slice(a), whitened.col_as_slice(b))
-        });
-        let factor = Self::factor(left.as_ref(), |at| own[(at, at)]);
-        let freedom = factor.rows.iter().filter(|row| row.last() > Some(&0.0)).count();
+        };
+        let factor = Self::from_fn(own.ncols(), left, |at| DEPENDENT * own[(at, at)]);
+        let freedom = (0..factor.n_terms).filter(|&term| !factor.is_skipped(term)).count();
         (factor.whiten(&mut gradient.to_vec()), freedom)
     }
+}
+
+/// Where a row of the factor begins.
+fn start(row: usize) -> usize {
+    row * (row + 1) / 2
+}
+
+#[inline]
+fn whiten(cells: &[f64], cross: &mut [f64]) -> f64 {
+    let mut length = 0.0;
+    for at in 0..cross.len() {
+        let row = &cells[start(at)..][..=at];
+        cross[at] = (cross[at] - dot(&row[..at], cross)) * row[at];
+        length += cross[at] * cross[at];
+    }
+    length
 }

@@ -3,6 +3,7 @@
 use tabsight_base::Target;
 
 use crate::Family;
+use crate::batch::Batch;
 use crate::risk_sets::{Baseline, RiskSets};
 
 /// What an additive model is fitted to.
@@ -155,6 +156,30 @@ impl Response {
     pub fn log_likelihood(&self, row: usize, scores: &mut [f64]) -> f64 {
         let (own, sum) = self.entry(row);
         sum * scores[own] - self.masses[row] * self.family.cumulant(scores)
+    }
+
+    /// The log-likelihood of the rows from `first_row` on, in vector instructions.
+    ///
+    /// Turns their `scores`, row after row, into their gradients, and writes their `curvatures`.
+    pub fn evaluate(&self, first_row: usize, scores: &mut [f64], curvatures: &mut [f64]) -> f64 {
+        let rows = first_row..first_row + scores.len() / self.width;
+        let batch = Batch {
+            family: self.family,
+            outputs: self.outputs.get(rows.clone()).unwrap_or_default(),
+            sums: &self.sums[rows.clone()],
+            masses: &self.masses[rows],
+        };
+        batch.evaluate(tabsight_base::simd::level(), scores, curvatures)
+    }
+
+    /// The log-likelihood of scores that fit every row exactly, which no model can exceed.
+    pub fn saturated_log_likelihood(&self) -> f64 {
+        let rows = self.sums.iter().zip(&self.masses).filter(|(sum, _)| **sum != 0.0);
+        match self.family {
+            Family::Logistic | Family::Softmax => 0.0,
+            Family::Gaussian => rows.map(|(sum, mass)| sum * (sum / mass) / 2.0).sum(),
+            Family::Poisson => rows.map(|(sum, mass)| sum * ((sum / mass).ln() - 1.0)).sum(),
+        }
     }
 
     /// The scores of the model without terms.

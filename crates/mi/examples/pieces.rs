@@ -1,7 +1,7 @@
 //! Ranks a table that never exists in one piece: `cargo run --release --example pieces`.
 
 use tabsight_base::random::mix;
-use tabsight_mi::{Column, Monitor, Piece, RankOptions, Result, Size, Source, Survey, Table};
+use tabsight_mi::{Column, CountSource, Monitor, Piece, RankOptions, Result, Size, Survey, Table};
 
 const N_PIECES: u64 = 20;
 const PIECE_ROWS: u64 = 50_000;
@@ -21,23 +21,23 @@ fn main() -> Result<()> {
     let monitor = &Monitor::default();
     let options = RankOptions { k: Size::Count(5), ..RankOptions::default() };
 
-    let mut survey = Survey::new(options.bins, 0)?;
+    let mut survey = Survey::for_ranking(&options)?;
     for index in 0..N_PIECES {
         let (features, targets) = &read(index)?;
-        survey.add(Piece { features, targets, weights: None }, index * PIECE_ROWS, monitor)?;
+        survey.add(Piece::new(features, targets), index * PIECE_ROWS, monitor)?;
     }
     let plan = survey.plan(monitor)?;
 
     let pack = |index| {
         let (features, targets) = &read(index)?;
-        plan.pack(Piece { features, targets, weights: None }, monitor)
+        plan.pack(Piece::new(features, targets), monitor)
     };
     let mut packed = pack(0)?;
     for index in 1..N_PIECES {
         packed.append(pack(index)?)?;
     }
 
-    let ranking = plan.outline().rank(Source::Local(&packed), &options, monitor)?;
+    let ranking = plan.rank(CountSource::Local(&packed), &options, monitor)?;
     for feature in &ranking.features {
         println!("{:4} {:.4}", feature.name, feature.score);
     }

@@ -62,6 +62,41 @@ impl Codes {
         (0..self.n_rows()).map(|row| self.get(row))
     }
 
+    /// Adds the rows of `other`, which has the same levels.
+    pub(crate) fn append(&mut self, other: &Self) {
+        match &mut self.values {
+            CodeValues::Bytes(codes) => codes.extend(other.iter().map(|code| code as u8)),
+            CodeValues::Words(codes) => codes.extend(other.iter()),
+        }
+    }
+
+    /// Calls `visit` with each of `slots` and the code of its row, from the row `first` on.
+    #[inline(always)]
+    pub(crate) fn zip<T>(
+        &self,
+        first: usize,
+        slots: impl Iterator<Item = T>,
+        mut visit: impl FnMut(T, usize),
+    ) {
+        match &self.values {
+            CodeValues::Bytes(codes) => {
+                for (slot, &code) in slots.zip(&codes[first..]) {
+                    visit(slot, code.into());
+                }
+            }
+            CodeValues::Words(codes) => {
+                for (slot, &code) in slots.zip(&codes[first..]) {
+                    visit(slot, code as usize);
+                }
+            }
+        }
+    }
+
+    /// Adds to each of `sums` the entry of `table` at the code of its row, from the row `first` on.
+    pub(crate) fn add_mapped(&self, first: usize, table: &[u8], sums: &mut [u8]) {
+        self.zip(first, sums.iter_mut(), |sum, code| *sum += table[code]);
+    }
+
     /// The joint value of `columns`. Only combinations that occur get a code, so there are never
     /// many more levels than rows.
     pub(crate) fn joint<'c>(

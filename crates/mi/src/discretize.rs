@@ -1,16 +1,19 @@
 //! A table as codes, and the entropy and mutual information of their joint value.
 
 use serde::{Deserialize, Serialize};
-use tabsight_base::{Dense, DenseValues, Error, Input, Monitor, Note, Result, Screened, Table};
+use tabsight_base::{
+    Dense, DenseValues, Error, Input, Monitor, Note, Result, Screened, Table, text,
+};
 
 use crate::Codes;
-use crate::binning::{Binning, Bins, Scale};
+use crate::binning::{Binning, Bins, Coding, Purpose};
 use crate::information::{self, Terms, nats_per_unit};
 use crate::order::sort_by_keys;
 use crate::weights::{self, WeightSummary};
 
 /// One column of a [`Discretized`] table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct BinnedColumn {
     /// Its position in the input.
     pub column: usize,
@@ -34,6 +37,19 @@ pub struct Discretized {
 /// Bins every column of `table`. Rows of weight 0 get codes, but have no say in the edges.
 ///
 /// Identifiers are left out, unless the table is just that one column.
+///
+/// ```
+/// use tabsight_mi::{Bins, Column, Monitor, Table, discretize};
+///
+/// let table = Table::new(vec![Column::numeric("age", vec![20, 25, 40, 60])])?;
+/// let binned = discretize(&table, None, Bins::Count(2), &Monitor::default())?;
+/// assert!(binned.columns[0].codes.iter().eq([0, 0, 0, 1]));
+/// # Ok::<(), tabsight_mi::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If `bins` or a weight is out of range, or the column policy refuses a column.
 pub fn discretize(
     table: &Table<'_>,
     weights: Option<&[f64]>,
@@ -42,9 +58,10 @@ pub fn discretize(
 ) -> Result<Discretized> {
     bins.check()?;
     let no_targets = Table::new(Vec::new())?;
-    let mut dataset = Input::new(table, &no_targets).weights(weights).read(monitor)?;
+    let mut dataset = Input::new(table, &no_targets).weights(weights).as_given().read(monitor)?;
     let (summary, units) = weights::in_units(dataset.weights.as_deref(), dataset.features.n_rows());
-    let apply = |dense: Dense<'_>| Binning::apply(dense, bins, false, units.as_deref(), monitor);
+    let apply =
+        |dense: Dense<'_>| Binning::apply(dense, bins, Purpose::Feature, units.as_deref(), monitor);
     let screened = dataset.features.screen(monitor, &mut dataset.notes, apply)?;
     if table.n_columns() == 1 && screened[0] == Screened::Identifier {
         dataset.notes.pop();
@@ -109,7 +126,7 @@ impl Discretized {
         let units = [&*self, other].map(|part| (0..part.n_rows()).map(|row| part.units_of(row)));
         self.units = Some(units.into_iter().flatten().collect());
         for (BinnedColumn { codes, .. }, more) in self.columns.iter_mut().zip(&other.columns) {
-            *codes = Codes::new(codes.n_levels, codes.iter().chain(more.codes.iter()));
+            codes.append(&more.codes);
         }
         Ok(())
     }
@@ -143,7 +160,7 @@ impl Discretized {
         monitor: &Monitor,
     ) -> Result<f64> {
         let (own, target) = (self.joint(monitor)?, other.joint(monitor)?);
-        crate::measures::check_same_rows(own.n_rows(), target.n_rows())?;
+        check_same_rows(own.n_rows(), target.n_rows())?;
         let (mut pair, mut units) = ([own, target], self.units.clone());
         if let Some(units) = units.as_mut().filter(|units| units.contains(&0)) {
             let rows = || (0..units.len()).filter(|&row| units[row] > 0);
@@ -161,7 +178,7 @@ impl Discretized {
 
     fn check_not_empty(&self) -> Result<()> {
         if self.columns.is_empty() {
-            return Err(crate::outline::no_columns_left(&self.notes));
+            return Err(crate::plan::no_columns_left(&self.notes));
         }
         Ok(())
     }
@@ -187,18 +204,26 @@ impl Discretized {
         let positions: Vec<usize> = self.columns.iter().map(|binned| binned.column).collect();
         self.columns = table.select(&positions).map_columns(monitor, |dense| {
             let BinnedColumn { column, binning, .. } = &self.columns[dense.index];
-            let scale = match (dense.values, &binning.scale) {
-                (DenseValues::Categorical(all), _) => Scale::Levels(all.levels().to_vec()),
-                (DenseValues::Numeric(_, range), Scale::Edges(edges))
+            let coding = match (dense.values, &binning.coding) {
+                (DenseValues::Categorical(all), _) => Coding::Levels(all.levels().to_vec()),
+                (DenseValues::Numeric(_, range), Coding::Edges(edges))
                     if edges.is_empty() && range.min <= range.max =>
                 {
-                    Scale::Edges(vec![range.min, range.max])
+                    Coding::Edges(vec![range.min, range.max])
                 }
-                (_, scale) => scale.clone(),
+                (_, coding) => coding.clone(),
             };
-            let binning = Binning { scale, has_missing: dense.n_missing() > 0 };
+            let binning = Binning { coding, has_missing: dense.n_missing() > 0 };
             Ok(BinnedColumn { column: *column, codes: binning.assign(dense)?, binning })
         })?;
         Ok(())
     }
+}
+
+pub(crate) fn check_same_rows(x: usize, y: usize) -> Result<()> {
+    if x == y {
+        return Ok(());
+    }
+    let (x, y) = (text::count(x, "row"), text::count(y, "row"));
+    Err(Error::data(format!("the lengths differ: X has {x}, but Y has {y}")))
 }

@@ -1,35 +1,48 @@
 #![doc = include_str!("../README.md")]
 
+mod bands;
 mod binning;
 mod codes;
 mod counting;
 mod discretize;
+mod effects;
 mod information;
 mod measures;
+mod moments;
 mod neighbors;
 mod order;
-mod outline;
+mod packed;
 mod pieces;
+mod plan;
 mod ranking;
+mod related;
+mod sparse;
+mod target;
 mod weights;
 
-pub use binning::{Binning, Bins, MAX_BINS, Scale};
+pub use binning::{Binning, Bins, Coding, MAX_BINS};
 pub use codes::Codes;
-pub use counting::{Counts, Packed, Query};
 pub use discretize::{BinnedColumn, Discretized, discretize};
-pub use information::Source;
+pub use effects::{EffectMeasure, EffectTable, Effects, MAX_EFFECTS};
 pub use measures::{
     Estimator, InformationMatrix, MAX_MATRIX_COLUMNS, entropy, entropy_from_counts,
     mutual_information, mutual_information_matrix,
 };
+pub use ndarray;
 pub use neighbors::MAX_NEIGHBORS;
-pub use outline::Outline;
-pub use pieces::{MAX_LEVELS, Piece, Plan, Survey};
+pub use packed::{CountSource, Counts, Packed, Query};
+pub use pieces::{MAX_LEVELS, Piece, Survey};
+pub use plan::Plan;
 pub use ranking::{
-    Direction, LEAK_SHARE, MAX_BACKWARD_COLUMNS, MAX_SCORE_CELLS, Method, RankOptions,
-    RankedFeature, Ranking, Scheme, Size, rank_features,
+    Direction, LEAK_SHARE, MAX_BACKWARD_COLUMNS, MAX_BANDS, MAX_PAIR_COLUMNS, MAX_SCORE_CELLS,
+    Method, PairOptions, PairRanking, RankOptions, RankedFeature, RankedPair, Ranking, Scheme,
+    Size, rank_dataset, rank_dataset_pairs, rank_features, rank_input, rank_pairs,
 };
+pub use related::{RelatedPair, RelatedPairs, related_pairs};
+pub use sparse::SparseTable;
+pub use tabsight_base::chance::Estimate;
 pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
-    Result, Table,
+    Result, Table, Task,
 };
+pub use target::MAX_CLASSES;

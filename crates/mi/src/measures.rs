@@ -1,17 +1,20 @@
 //! Entropy, mutual information, and the matrix of it between all columns.
 
 use ndarray::Array2;
-use tabsight_base::{Error, Monitor, Result, Table, text};
+use serde::{Deserialize, Serialize};
+use tabsight_base::{Error, Input, Monitor, Result, Table};
 
-use crate::counting::Query;
-use crate::information::{Informant, Source, nats_per_unit};
-use crate::{Bins, Discretized, Outline, discretize, neighbors};
+use crate::counting::TableQuery;
+use crate::discretize::check_same_rows;
+use crate::information::{PlugIn, nats_per_unit};
+use crate::{Bins, CountSource, Discretized, Plan, discretize, neighbors};
 
 /// The most columns of an information matrix.
 pub const MAX_MATRIX_COLUMNS: usize = 10_000;
 
 /// How mutual information is estimated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Estimator {
     /// From the count table of the binned columns.
     Binned {
@@ -33,7 +36,8 @@ impl Default for Estimator {
 }
 
 /// The mutual information between every two columns of a table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct InformationMatrix {
     /// The positions in the table of the matrix's rows and columns: all but the identifiers.
     pub columns: Vec<usize>,
@@ -44,6 +48,10 @@ pub struct InformationMatrix {
 /// The entropy of the joint value of the binned columns, to `base`.
 ///
 /// A number has no notes, so here and in the other measures they become the monitor's warnings.
+///
+/// # Errors
+///
+/// As for [`discretize`], or if `base` is not above 1.
 pub fn entropy(
     table: &Table<'_>,
     weights: Option<&[f64]>,
@@ -56,6 +64,10 @@ pub fn entropy(
 }
 
 /// The entropy of the distribution that is proportional to `counts`, to `base`.
+///
+/// # Errors
+///
+/// If a count is negative or not finite, or all are 0.
 pub fn entropy_from_counts(counts: &[f64], base: f64) -> Result<f64> {
     let unit = nats_per_unit(base)?;
     if let Some(count) = counts.iter().find(|count| !(0.0..f64::INFINITY).contains(count)) {
@@ -73,6 +85,20 @@ pub fn entropy_from_counts(counts: &[f64], base: f64) -> Result<f64> {
 }
 
 /// The mutual information between the joint values of the columns of `x` and of `y`, to `base`.
+///
+/// ```
+/// use tabsight_mi::{Column, Estimator, Monitor, Table, mutual_information};
+///
+/// let x = Table::new(vec![Column::text("x", ["a", "a", "b", "b"])])?;
+/// let y = Table::new(vec![Column::numeric("y", vec![1, 1, 2, 2])])?;
+/// let bits = mutual_information(&x, &y, None, Estimator::default(), 2.0, &Monitor::default())?;
+/// assert_eq!(bits, 1.0);
+/// # Ok::<(), tabsight_mi::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`entropy`], if the lengths differ, or if neighbours meet weights or missing numbers.
 pub fn mutual_information(
     x: &Table<'_>,
     y: &Table<'_>,
@@ -103,6 +129,10 @@ pub fn mutual_information(
 }
 
 /// The mutual information between every two columns of `table`, to `base`.
+///
+/// # Errors
+///
+/// As for [`mutual_information`], or above [`MAX_MATRIX_COLUMNS`].
 pub fn mutual_information_matrix(
     table: &Table<'_>,
     weights: Option<&[f64]>,
@@ -117,9 +147,11 @@ pub fn mutual_information_matrix(
         Estimator::Binned { bins, correction } => {
             bins.check()?;
             let no_targets = Table::new(Vec::new())?;
-            let (outline, packed) =
-                Outline::with_codes(table, &no_targets, weights, bins, monitor)?;
-            return outline.information_matrix(Source::Local(&packed), correction, base, monitor);
+            let dataset =
+                Input::new(table, &no_targets).weights(weights).as_given().read(monitor)?;
+            let (plan, packed) = Plan::of_dataset(&dataset, bins, None, monitor)?;
+            plan.notes.iter().for_each(|note| monitor.warn(note));
+            return plan.information_matrix(CountSource::Local(&packed), correction, base, monitor);
         }
     };
     table.check_not_empty()?;
@@ -135,11 +167,15 @@ pub fn mutual_information_matrix(
     Ok(InformationMatrix { columns, values })
 }
 
-impl Outline {
-    /// The mutual information between every two columns of the outlined table, from its counts.
+impl Plan {
+    /// The mutual information between every two columns of the planned table, from its counts.
+    ///
+    /// # Errors
+    ///
+    /// Above [`MAX_MATRIX_COLUMNS`], or if the plan was made for [`Method::Gain`](crate::Method::Gain).
     pub fn information_matrix(
         &self,
-        source: Source<'_>,
+        source: CountSource<'_>,
         correction: bool,
         base: f64,
         monitor: &Monitor,
@@ -147,19 +183,18 @@ impl Outline {
         let unit = nats_per_unit(base)?;
         check_matrix_size(self.roles.len())?;
         let columns = self.candidates()?;
-        self.notes.iter().for_each(|note| monitor.warn(note));
         // Each column is counted against those with fewer levels, which lie in the first panels.
         let size = |column: usize| (self.roles[column].n_levels(), column);
-        let informant = Informant::new(self, source, correction);
+        let plug_in = PlugIn::new(&self.roles, self.weights, source, correction);
         monitor.begin("measuring pairs", columns.len());
-        let rows = informant.map(columns.len(), |row| {
+        let rows = source.map(columns.len(), |row| {
             let pivot = columns[row];
             if !self.roles[pivot].varies() {
                 return Ok(vec![0.0; columns.len()]);
             }
             let wanted = (0..self.roles.len()).map(|column| size(column) < size(pivot)).collect();
-            let query = Query { given: None, against: Some(pivot), wanted };
-            let answer = informant.ask(&query, monitor)?;
+            let query = TableQuery { given: None, against: Some(pivot), wanted };
+            let answer = plug_in.ask(&query, monitor)?;
             let value = |&column: &usize| match column == pivot {
                 true => answer.against_entropy / unit,
                 false => answer.columns[column].excess(correction).max(0.0) / unit,
@@ -189,12 +224,4 @@ fn discretize_aloud(
 fn check_matrix_size(n_columns: usize) -> Result<()> {
     let what = "the number of columns in an information matrix";
     Error::check_limit(what, n_columns, MAX_MATRIX_COLUMNS, "rank them first, and pass the best")
-}
-
-pub(crate) fn check_same_rows(x: usize, y: usize) -> Result<()> {
-    if x == y {
-        return Ok(());
-    }
-    let (x, y) = (text::count(x, "row"), text::count(y, "row"));
-    Err(Error::data(format!("the lengths differ: X has {x}, but Y has {y}")))
 }

@@ -1,6 +1,7 @@
 //! Sample weights as whole numbers, so that their sums are exact in any order.
 
 use serde::{Deserialize, Serialize};
+use tabsight_base::{Error, Result};
 
 /// What must be known of all the weights before any is rounded. Summaries of pieces merge.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -32,8 +33,26 @@ impl WeightSummary {
         *self = Self { n_rows: self.n_rows + other.n_rows, largest, sums };
     }
 
+    /// Less `n_rows` rows, taken to be of the usual weight.
+    pub fn without(self, n_rows: usize) -> Self {
+        let share = 1.0 - n_rows as f64 / self.n_rows as f64;
+        Self { n_rows: self.n_rows - n_rows, sums: self.sums.map(|sum| sum * share), ..self }
+    }
+
     pub fn is_weighted(&self) -> bool {
         self.largest > 0.0
+    }
+
+    /// Refuses a second reading of a table that found another number of rows.
+    pub fn check_rows(&self, n_rows: usize) -> Result<()> {
+        if n_rows == self.n_rows {
+            return Ok(());
+        }
+        Err(Error::data(format!(
+            "the table had {} usable rows when first read and {n_rows} when read again; make its \
+             source repeatable",
+            self.n_rows
+        )))
     }
 
     /// Kish's effective sample size, (Σw)²/Σw².
@@ -52,9 +71,14 @@ impl WeightSummary {
         libm::scalbn(units as f64, if self.is_weighted() { -self.exponent() } else { 0 })
     }
 
+    /// The `weights` in proportion to the mean of all.
+    pub fn relative(&self, weights: &[f64]) -> Vec<f64> {
+        let mean = self.sums[0] / self.n_rows as f64;
+        weights.iter().map(|weight| weight / self.largest / mean).collect()
+    }
+
     fn exponent(&self) -> i32 {
-        let row_bits = (usize::BITS - self.n_rows.leading_zeros()) as i32;
-        62 - row_bits - libm::frexp(self.largest).1
+        tabsight_base::cuts::whole_weight_exponent(self.largest, self.n_rows)
     }
 }
 

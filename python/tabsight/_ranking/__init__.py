@@ -7,11 +7,13 @@ from tabsight._ranking.measures import (
     mutual_information,
     mutual_information_matrix,
 )
+from tabsight._ranking.pairs import PairRanking, rank_pairs
 from tabsight._ranking.rank import rank_features
 from tabsight._ranking.result import Ranking
 
 __all__ = [
     "Discretization",
+    "PairRanking",
     "Ranking",
     "discretize",
     "entropy",
@@ -19,4 +21,5 @@ __all__ = [
     "mutual_information",
     "mutual_information_matrix",
     "rank_features",
+    "rank_pairs",
 ]

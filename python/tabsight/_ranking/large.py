@@ -12,10 +12,11 @@ from typing import Any, TypeAlias, TypeVar
 import polars as pl
 
 from tabsight import _core, _options
-from tabsight._ranking.options import Bins
+from tabsight._ranking.options import Bins, RankOptions
 from tabsight._runtime import Runtime
 from tabsight._table import Dataset, read_dataset
 from tabsight._table.lazy import check_named, empty_like, open_header, pieces, select
+from tabsight._table.targets import as_events
 
 T = TypeVar("T")
 Reader: TypeAlias = Callable[[Any], Dataset]
@@ -37,38 +38,41 @@ def open_large(
     categorical: Any,
     exclude: Any,
     runtime: Runtime,
+    groups: Any = None,
+    **reading: Any,
 ) -> LargeTable:
     """Check the names against a lazy table's columns, of which those in `last` go to the end."""
-    source = open_header(X)
-    for name, value in (("y", y), ("Y", last)):
+    source, events = open_header(X), as_events(y)
+    targets = y if events is None else list(events.parts().values())
+    for name, value in (("y", targets), ("Y", last)):
         for part in value if isinstance(value, list | tuple) else [value]:
             check_named(source, **{name: part})
-    check_named(source, sample_weight=sample_weight)
-    named = source.positions([*_options.names(y), *_options.names(sample_weight)])
+    check_named(source, sample_weight=sample_weight, groups=groups)
+    targets = _options.names(targets)
+    named = source.positions([*targets, *_options.names(sample_weight), *_options.names(groups)])
     at_end = list(dict.fromkeys(source.positions(_options.names(last))))
     dropped = set(source.positions(_options.names(exclude))).difference(named)
     columns = [*source.others([*dropped, *at_end]), *at_end]
     if set(columns) <= set(named):
         raise ValueError("the table has no feature columns")
     declared = set(source.positions(_options.names(categorical))).intersection(columns)
-    read = functools.partial(
-        _read_piece,
-        targets=[source.labels[c] for c in dict.fromkeys(source.positions(_options.names(y)))],
-        categorical=[source.labels[column] for column in declared],
-        sample_weight=sample_weight,
-    )
+    reading |= {"sample_weight": sample_weight, "groups": groups}
+    reading["categorical"] = [source.labels[column] for column in declared]
+    if events is None:
+        names = [source.labels[column] for column in dict.fromkeys(source.positions(targets))]
+        read = functools.partial(_read_piece, targets=names, **reading)
+    else:
+        read = functools.partial(read_dataset, y=events, **reading)
     data = select(X, [source.labels[column] for column in columns])
     return (_LazyTable if isinstance(X, pl.LazyFrame) else _DaskTable)(data, read, runtime)
 
 
-def _read_piece(
-    piece: Any, targets: list[Any], categorical: list[Any], sample_weight: Any
-) -> Dataset:
-    dataset = read_dataset(
-        piece, None, exclude=targets, categorical=categorical, sample_weight=sample_weight
-    )
+def _read_piece(piece: Any, targets: list[Any], **reading: Any) -> Dataset:
+    """Read the targets by name, which a short piece could make look like values."""
+    dataset = read_dataset(piece, None, exclude=targets, **reading)
     source = dataset.source
-    dataset.targets = source.read(source.positions(targets), source.positions(categorical))
+    as_codes = targets if dataset.task == "classification" else reading["categorical"]
+    dataset.targets = source.read(source.positions(targets), source.positions(as_codes))
     return dataset
 
 
@@ -79,9 +83,17 @@ class LargeTable(ABC):
         self.data, self._read, self._runtime = data, read, runtime
         self.header = read(empty_like(data))
 
-    @abstractmethod
     def plan(self, bins: Bins, seed: int) -> _core.Plan:
         """Read the table once, and choose its bins."""
+        return self._survey(_core.Survey.empty(bins, seed)).plan(self._runtime)
+
+    def plan_ranking(self, options: RankOptions) -> _core.Plan:
+        """Do the same for a ranking, which also decides how the target is read."""
+        empty = _core.Survey.for_ranking(options, self.header.task, self.header.wild_values)
+        return self._survey(empty).plan(self._runtime)
+
+    @abstractmethod
+    def _survey(self, empty: _core.Survey) -> _core.Survey: ...
 
     @abstractmethod
     def packed(self, plan: _core.Plan) -> AbstractContextManager[CountSource]:
@@ -93,12 +105,12 @@ class LargeTable(ABC):
 
 
 class _LazyTable(LargeTable):
-    def plan(self, bins: Bins, seed: int) -> _core.Plan:
-        survey, n_rows = _core.Survey.empty(bins, seed), 0
+    def _survey(self, empty: _core.Survey) -> _core.Survey:
+        survey, n_rows = empty, 0
         for piece in self._pieces("choosing bins"):
             survey.add(piece, n_rows, self._silent)
             n_rows += piece.features.n_rows
-        return survey.plan(self._runtime)
+        return survey
 
     @contextmanager
     def packed(self, plan: _core.Plan) -> Iterator[CountSource]:
@@ -125,16 +137,15 @@ class _LazyTable(LargeTable):
 
 
 class _DaskTable(LargeTable):
-    def plan(self, bins: Bins, seed: int) -> _core.Plan:
+    def _survey(self, empty: _core.Survey) -> _core.Survey:
         import dask
 
-        _core.Survey.empty(bins, seed)
         surveys = [
-            dask.delayed(_survey)(piece, bins, seed, index * _PARTITION_ROWS)
+            dask.delayed(_survey)(piece, empty, index * _PARTITION_ROWS)
             for index, piece in enumerate(self._pieces())
         ]
         survey: _core.Survey = self._gather("choosing bins", _core.Survey.merged, surveys)
-        return survey.plan(self._runtime)
+        return survey
 
     @contextmanager
     def packed(self, plan: _core.Plan) -> Iterator[CountSource]:
@@ -214,9 +225,9 @@ def one_thread() -> Runtime:
     return Runtime(1, progress=False)
 
 
-def _survey(partition: _Partition, bins: Bins, seed: int, first_row: int) -> _core.Survey:
+def _survey(partition: _Partition, empty: _core.Survey, first_row: int) -> _core.Survey:
     read, frame = partition
-    survey = _core.Survey.empty(bins, seed)
+    survey = _core.Survey.merged(empty, [])
     survey.add(read(frame), first_row, one_thread())
     return survey
 

@@ -11,6 +11,19 @@ from tabsight import _core, _options
 Bins: TypeAlias = int | str
 Size: TypeAlias = int | Literal["auto"] | None
 
+_DEFAULTS = {
+    "method": "gain",
+    "scheme": "mid",
+    "direction": "forward",
+    "bins": "auto",
+    "beta": 1.0,
+    "correction": True,
+    "keep": (),
+    "base": math.e,
+    "n_resamples": 0,
+    "random_state": 0,
+}
+
 
 @dataclass(frozen=True)
 class RankOptions:
@@ -26,10 +39,13 @@ class RankOptions:
     correction: bool
     keep: list[str]
     base: float
+    n_resamples: int
+    seed: int
 
     @classmethod
-    def of(cls, *, k: Size, min_features: int = 0, **given: Any) -> RankOptions:
+    def of(cls, *, k: Size = None, min_features: int = 0, **given: Any) -> RankOptions:
         """Check a call's arguments, before any data is read."""
+        given = _DEFAULTS | given
         is_auto = isinstance(k, str) and k == "auto"
         least = _options.integer("min_features", min_features, minimum=0)
         options = cls(
@@ -43,6 +59,8 @@ class RankOptions:
             correction=_options.flag("correction", given["correction"]),
             keep=list(map(str, _options.names(given["keep"]))),
             base=check_base(given["base"]),
+            n_resamples=_options.integer("n_resamples", given["n_resamples"], minimum=0),
+            seed=_options.seed(given["random_state"]),
         )
         _core.check_rank_options(options)
         return options
@@ -56,6 +74,28 @@ class RankOptions:
     def is_ratio(self) -> bool:
         """Whether scores, the first aside, are ratios rather than information."""
         return self.scheme == "miq" or self.method == "disr"
+
+
+@dataclass(frozen=True)
+class PairOptions:
+    """The options of a ranking of pairs, as the extension reads them."""
+
+    k: int
+    bins: int
+
+    @classmethod
+    def of(cls, k: object, bins: object) -> PairOptions:
+        """Check a call's arguments, before any data is read."""
+        options = cls(_options.integer("k", k), _options.integer("bins", bins, minimum=2))
+        _core.check_pair_options(options, 0)
+        return options
+
+
+def check_target(y: object, task: object) -> str:
+    """Check that there is a target, and return its task."""
+    if y is None:
+        raise TypeError("y is None; pass the target's name, several names, or its values")
+    return _options.choice("task", task, ("auto", "classification", "regression"))
 
 
 def check_bins(bins: object) -> Bins:

@@ -63,7 +63,7 @@ def bars(
         entries = [relevance, score], ["relevance, alone", score_name]
         _plotting.legend(ax, *entries, loc="lower right", ncols=2, borderaxespad=0.1)
     else:
-        _say_empty(ax)
+        say_empty(ax)
     return ax
 
 
@@ -100,7 +100,7 @@ def matrix(
     xlabel = "step (the best column is picked)" if is_forward else "step (the worst is dropped)"
     _plotting.style(ax, title=_plotting.label(style.title, 70), xlabel=xlabel)
     if not scores.size:
-        return _say_empty(ax)
+        return say_empty(ax)
 
     steps = np.arange(first + 1, first + n_steps + 1)
     image = ax.imshow(
@@ -186,8 +186,9 @@ def _draw_key(ax: Axes, image: AxesImage, scores: NDArray[np.float64], name: str
         key.ax.plot(*outline, color=color, linewidth=width, transform=key.ax.transAxes)
 
 
-def _say_empty(ax: Axes) -> Axes:
-    message = "No column adds information beyond chance"
+def say_empty(ax: Axes | None, message: str = "No column adds information beyond chance") -> Axes:
+    """Draw a message in the place of a plot."""
+    ax = _plotting.axes(ax)
     ax.text(0.5, 0.5, message, ha="center", color=_plotting.GREY, transform=ax.transAxes)
     ax.set(xticks=[], yticks=[])
     return ax

@@ -41,7 +41,7 @@ def read_training_data(estimator: Any, X: Any, y: Any, **options: Any) -> Datase
         message = "A column-vector y was passed when a 1d array was expected; use y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     dataset = read_dataset(X, y, **options)
-    _refuse_missing(dataset.targets)
+    refuse_missing(dataset.targets)
     record_input(estimator, input_labels(dataset), has_names=dataset.source.has_names)
     return dataset
 
@@ -125,7 +125,8 @@ def as_configured(estimator: Any, output: Any) -> Any:
     return frame.to_pandas() if library == "pandas" else frame.to_polars()
 
 
-def _refuse_missing(targets: Table) -> None:
+def refuse_missing(targets: Table) -> None:
+    """Refuse targets with missing values, as estimators do."""
     for position, label in enumerate(targets.labels):
         values = targets.column(position)
         if isinstance(values, Factor):

@@ -39,6 +39,13 @@ impl Estimate {
         let [low, high] = [-reach, reach].map(|end| (value + pull / 2.0 + end) / (1.0 + pull));
         Self { value, low: low.max(0.0).min(value), high: high.min(1.0).max(value) }
     }
+
+    /// The score interval for a rate θ whose variance is θ × `variance_per_rate`.
+    pub(crate) fn poisson(value: f64, variance_per_rate: f64, critical: f64) -> Self {
+        let pull = critical * critical * variance_per_rate;
+        let high = value + pull / 2.0 + (pull * value + pull * pull / 4.0).sqrt();
+        Self { value, low: value * value / high, high }
+    }
 }
 
 /// The variance of an estimate, from each group's influence on it.
@@ -95,7 +102,5 @@ pub fn rate(events: &[f64], exposure: &[f64], design: Design<'_>) -> Option<Esti
         true => variance(&influence).max(sum(events, 2) / sum(exposure, 1).powi(2)) / value,
         false => sum(exposure, 2) / sum(exposure, 1).powi(2),
     };
-    let pull = critical_value(events.len(), design).powi(2) * variance_per_rate;
-    let high = value + pull / 2.0 + (pull * value + pull * pull / 4.0).sqrt();
-    Some(Estimate { value, low: value * value / high, high })
+    Some(Estimate::poisson(value, variance_per_rate, critical_value(events.len(), design)))
 }

@@ -18,6 +18,7 @@ mod design;
 mod distribution;
 pub(crate) mod interval;
 mod levels;
+mod ratio;
 mod saddlepoint;
 mod score;
 mod table;
@@ -27,6 +28,7 @@ pub use design::{Design, OwnedDesign};
 pub(crate) use design::{effective_count, sum_of_squares};
 pub use distribution::Distribution;
 pub use interval::{Estimate, mean, rate, share};
+pub use ratio::RatioSums;
 pub use score::{ScoreTest, score_p_value};
 pub use table::mean_cell_information;
 

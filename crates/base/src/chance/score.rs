@@ -166,16 +166,30 @@ impl<'a> ScoreTest<'a> {
     /// They are centred here. Project them off the model's terms first, or the test loses power.
     pub fn p_value(&self, contrasts: &[&[f64]]) -> f64 {
         let (fitted, freedom) = self.fit(contrasts);
+        self.p_value_of_fit(&fitted, freedom)
+    }
+
+    /// The p-value of `sum` as Σ weight × residual × `contrast`, where the contrast was the best in
+    /// `freedom` dimensions. If these rows are one in m of those summed, divide the sum by √m.
+    pub fn p_value_of_sum(&self, sum: f64, contrast: &[f64], freedom: f64) -> f64 {
+        let mut fitted = self.centred(contrast);
+        let variance: f64 =
+            self.rows.iter().zip(&fitted).map(|(row, c)| row.variance * c * c).sum();
+        fitted.iter_mut().for_each(|value| *value *= sum / variance);
+        if variance > 0.0 && sum != 0.0 { self.p_value_of_fit(&fitted, freedom) } else { 1.0 }
+    }
+
+    fn p_value_of_fit(&self, fitted: &[f64], freedom: f64) -> f64 {
         if freedom == 0.0 || self.shape.atoms.is_empty() {
             return 1.0;
         }
         let mut sums = ContrastSums::default();
-        for (row, &value) in self.rows.iter().zip(&fitted) {
+        for (row, &value) in self.rows.iter().zip(fitted) {
             sums.add(value, row.variance, row.own_variance);
         }
-        let (statistic, groups) = (sums.variance, self.group_effect(&fitted));
+        let (statistic, groups) = (sums.variance, self.group_effect(fitted));
         let design_effect = sums.weight_effect(self.unseen_variance) * groups.factor;
-        let scaled = self.rows.iter().zip(&fitted).map(|(row, value)| value * row.variance.sqrt());
+        let scaled = self.rows.iter().zip(fitted).map(|(row, value)| value * row.variance.sqrt());
         let contrast = || Shape::of(&Distribution::of(scaled));
         let p_value = from_shapes(statistic, freedom, design_effect, &self.shape, contrast);
         groups.limit(p_value, statistic / design_effect, freedom)

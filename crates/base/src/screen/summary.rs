@@ -266,6 +266,11 @@ impl ColumnSummary {
         self.extremes.as_ref()?.of_target(&self.name, self.kind)
     }
 
+    /// The same for a count, an exposure or a follow-up time.
+    pub fn wild_events(&self) -> Option<Wild> {
+        self.extremes.as_ref()?.of_events(&self.name, self.kind)
+    }
+
     fn has_spread(&self) -> bool {
         self.levels.len() > 1 || self.range().has_spread(self.kind)
     }
@@ -345,27 +350,4 @@ pub(super) fn merge_counts(mut pairs: Vec<(f64, usize)>) -> Vec<(f64, usize)> {
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let total = |same: &[(f64, usize)]| (same[0].0, same.iter().map(|(_, count)| count).sum());
     pairs.chunk_by(|a, b| a.0 == b.0).map(total).collect()
-}
-
-// Until the ranking's pieces are screened by their summaries.
-#[doc(hidden)]
-impl Column<'_> {
-    pub fn is_identifier(&self, levels: &[Level], n_present: usize) -> Result<bool> {
-        if !self.is_declared_categorical() {
-            typed_text::refuse(self.name(), levels)?;
-        }
-        Ok(!self.is_declared_categorical() && identifier::is_sparse(levels.len(), n_present))
-    }
-
-    pub fn lookalike_warning(&self, levels: &[Level]) -> Option<Note> {
-        typed_text::lookalikes(self.name(), levels)
-    }
-}
-
-#[doc(hidden)]
-impl crate::Table<'_> {
-    pub fn identifier_note(names: &[&str]) -> Option<Note> {
-        let all: Vec<_> = names.iter().map(|name| (name.to_string(), Evidence::Levels)).collect();
-        identifier::notes(&all).pop()
-    }
 }

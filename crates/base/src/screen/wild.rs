@@ -40,6 +40,8 @@ const MIN_ROWS_FOR_TOTAL: usize = 12;
     Default,
     PartialEq,
     Eq,
+    serde::Serialize,
+    serde::Deserialize,
     strum::EnumString,
     strum::IntoStaticStr,
     strum::VariantNames,

@@ -26,6 +26,7 @@ use crate::{
     strum::IntoStaticStr,
     strum::VariantNames,
     serde::Serialize,
+    serde::Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

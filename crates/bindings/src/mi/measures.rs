@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
-use tabsight_mi::{BinnedColumn, Estimator, InformationMatrix, Result, Scale};
+use tabsight_mi::{BinnedColumn, Coding, Estimator, InformationMatrix, Result};
 
 use super::{BinsArg, Weights, as_slice, picklable};
 use crate::error::OrRaise;
@@ -41,9 +41,9 @@ picklable!(Discretized {
     /// Each column's position in the input, its edges or levels, and whether it has missing values.
     fn scales<'py>(&self, py: Python<'py>) -> Vec<(usize, ScaleOut<'py>, bool)> {
         let describe = |BinnedColumn { column, binning, .. }: &BinnedColumn| {
-            let scale = match &binning.scale {
-                Scale::Edges(edges) => ScaleOut::Edges(PyArray1::from_slice(py, edges)),
-                Scale::Levels(all) => ScaleOut::Levels(all.iter().cloned().map(PyLevel).collect()),
+            let scale = match &binning.coding {
+                Coding::Edges(edges) => ScaleOut::Edges(PyArray1::from_slice(py, edges)),
+                Coding::Levels(all) => ScaleOut::Levels(all.iter().cloned().map(PyLevel).collect()),
             };
             (*column, scale, binning.has_missing)
         };

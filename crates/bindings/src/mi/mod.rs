@@ -1,6 +1,8 @@
 //! Bindings of `tabsight-mi`.
 
+mod effects;
 mod measures;
+mod pairs;
 mod pieces;
 mod ranking;
 
@@ -61,6 +63,7 @@ fn bad_state(error: impl std::fmt::Display) -> PyErr {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     measures::register(module)?;
+    pairs::register(module)?;
     pieces::register(module)?;
     ranking::register(module)
 }

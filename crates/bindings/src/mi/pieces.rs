@@ -1,18 +1,42 @@
 //! Tables in pieces: the survey, the plan, binned pieces and their counts.
 
 use pyo3::prelude::*;
-use tabsight_mi::{Error, Input, Monitor, Piece, Result, Source};
+use tabsight_base::parse_choice;
+use tabsight_mi::{CountSource, Error, Monitor, Piece, Result};
 
 use super::measures::{Discretized, MatrixOut, matrix_out};
+use super::pairs::{PairOptionsArg, PairRankingOut};
 use super::ranking::{OptionsArg, RankingOut};
-use super::{BinsArg, picklable};
-use crate::dataset::DatasetArg;
+use super::{BinsArg, Weights, as_slice, picklable};
 use crate::error::OrRaise;
 use crate::note::{PyNote, notes_out};
 use crate::run::Runtime;
+use crate::table::TableArg;
 
-fn as_piece<'i, 'a>(input: &'i Input<'a>) -> Piece<'i, 'a> {
-    Piece { features: &input.features, targets: &input.targets, weights: input.weights }
+/// Python's `Dataset`, with its groups as they are: their numbers would differ between pieces.
+#[derive(FromPyObject)]
+struct PieceArg<'py> {
+    features: TableArg<'py>,
+    targets: TableArg<'py>,
+    weights: Weights<'py>,
+    groups: Option<TableArg<'py>>,
+}
+
+impl PieceArg<'_> {
+    fn run<T: Send>(
+        &self,
+        runtime: &Runtime<'_>,
+        work: impl FnOnce(Piece<'_, '_>, &Monitor) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (features, targets, weights) =
+            (self.features.view()?, self.targets.view()?, as_slice(&self.weights)?);
+        let groups = self.groups.as_ref().map(TableArg::view).transpose()?;
+        runtime.run(|monitor| {
+            let (features, targets) = (&features.build(monitor)?, &targets.build(monitor)?);
+            let groups = groups.map(|groups| groups.build(monitor)).transpose()?;
+            work(Piece { features, targets, weights, groups: groups.as_ref() }, monitor)
+        })
+    }
 }
 
 /// A binned table, or a function of a query and the stage reached that returns its `Counts`.
@@ -27,11 +51,11 @@ impl SourceArg<'_> {
         &self,
         py: Python<'_>,
         runtime: &Runtime<'_>,
-        work: impl FnOnce(Source<'_>, &Monitor) -> Result<T> + Send,
+        work: impl FnOnce(CountSource<'_>, &Monitor) -> Result<T> + Send,
     ) -> PyResult<T> {
         let function = match self {
             Self::Local(packed) => {
-                let source = Source::Local(&packed.0);
+                let source = CountSource::Local(&packed.0);
                 return runtime.run(|monitor| work(source, monitor));
             }
             Self::Remote(function) => function,
@@ -46,7 +70,7 @@ impl SourceArg<'_> {
             });
             counts.map_err(|raised| Error::External(Box::new(raised)))
         };
-        py.detach(|| work(Source::Remote(&count), &monitor)).or_raise()
+        py.detach(|| work(CountSource::Remote(&count), &monitor)).or_raise()
     }
 }
 
@@ -56,8 +80,18 @@ picklable!(Survey {
         bins.parse().and_then(|bins| tabsight_mi::Survey::new(bins, seed)).map(Self).or_raise()
     }
 
-    fn add(&mut self, piece: DatasetArg<'_>, first_row: u64, runtime: Runtime<'_>) -> PyResult<()> {
-        piece.run(&runtime, |input, monitor| self.0.add(as_piece(&input), first_row, monitor))
+    #[staticmethod]
+    fn for_ranking(options: OptionsArg, task: &str, wild_values: &str) -> PyResult<Self> {
+        let survey = || {
+            let survey = tabsight_mi::Survey::for_ranking(&options.parse()?)?;
+            let survey = survey.task(parse_choice("task", task)?);
+            Ok(Self(survey.wild_values(parse_choice("wild_values", wild_values)?)))
+        };
+        survey().or_raise()
+    }
+
+    fn add(&mut self, piece: PieceArg<'_>, first_row: u64, runtime: Runtime<'_>) -> PyResult<()> {
+        piece.run(&runtime, |piece, monitor| self.0.add(piece, first_row, monitor))
     }
 
     #[staticmethod]
@@ -74,23 +108,23 @@ picklable!(Survey {
 
 picklable!(Plan {
     fn notes(&self) -> Vec<PyNote> {
-        notes_out(self.0.outline().notes())
+        notes_out(self.0.notes())
     }
 
     fn n_without_target(&self) -> usize {
         self.0.n_without_target()
     }
 
-    fn pack(&self, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<Packed> {
-        piece.run(&runtime, |input, monitor| self.0.pack(as_piece(&input), monitor).map(Packed))
+    fn pack(&self, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<Packed> {
+        piece.run(&runtime, |piece, monitor| self.0.pack(piece, monitor).map(Packed))
     }
 
-    fn pack_onto(&self, packed: &mut Packed, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
-        piece.run(&runtime, |input, monitor| packed.0.append(self.0.pack(as_piece(&input), monitor)?))
+    fn pack_onto(&self, packed: &mut Packed, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<()> {
+        piece.run(&runtime, |piece, monitor| packed.0.append(self.0.pack(piece, monitor)?))
     }
 
-    fn discretize(&self, piece: DatasetArg<'_>, runtime: Runtime<'_>) -> PyResult<Discretized> {
-        piece.run(&runtime, |input, monitor| self.0.discretize(as_piece(&input), monitor).map(Discretized))
+    fn discretize(&self, piece: PieceArg<'_>, runtime: Runtime<'_>) -> PyResult<Discretized> {
+        piece.run(&runtime, |piece, monitor| self.0.discretize(piece, monitor).map(Discretized))
     }
 
     fn rank<'py>(
@@ -100,9 +134,20 @@ picklable!(Plan {
         options: OptionsArg,
         runtime: Runtime<'_>,
     ) -> PyResult<RankingOut<'py>> {
-        let (outline, options) = (self.0.outline(), options.parse().or_raise()?);
-        let ranking = source.run(py, &runtime, |source, monitor| outline.rank(source, &options, monitor))?;
+        let options = options.parse().or_raise()?;
+        let ranking = source.run(py, &runtime, |source, monitor| self.0.rank(source, &options, monitor))?;
         Ok(RankingOut::new(py, ranking))
+    }
+
+    fn rank_pairs(
+        &self,
+        py: Python<'_>,
+        source: SourceArg<'_>,
+        options: PairOptionsArg,
+        runtime: Runtime<'_>,
+    ) -> PyResult<PairRankingOut> {
+        let options = options.into();
+        source.run(py, &runtime, |source, monitor| self.0.rank_pairs(source, &options, monitor).map(Into::into))
     }
 
     fn information_matrix<'py>(
@@ -114,7 +159,7 @@ picklable!(Plan {
         runtime: Runtime<'_>,
     ) -> PyResult<MatrixOut<'py>> {
         let matrix = source.run(py, &runtime, |source, monitor| {
-            self.0.outline().information_matrix(source, correction, base, monitor)
+            self.0.information_matrix(source, correction, base, monitor)
         })?;
         Ok(matrix_out(py, matrix))
     }

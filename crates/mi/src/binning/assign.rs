@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use tabsight_base::{Categories, Dense, DenseValues, Error, Level, Result, simd::Level as Isa};
 
-use super::{Binning, Scale};
+use super::{Binning, Coding};
 use crate::codes::{CodeValues, Codes};
 
 /// Up to here, comparing vectors of values with every edge beats a binary search.
@@ -17,17 +17,18 @@ impl Binning {
     /// The codes of `column`, which is the column that the bins were chosen for or a piece of it.
     pub(crate) fn assign(&self, column: Dense<'_>) -> Result<Codes> {
         let n_levels = self.n_levels();
-        let codes = match (&self.scale, column.values) {
+        let codes = match (&self.coding, column.values) {
             _ if column.n_missing() > 0 && !self.has_missing => None,
             // A piece without any value may come as either kind.
             _ if column.n_missing() == column.column.len() => {
                 Some(Codes::new(n_levels, (0..column.n_missing()).map(|_| n_levels as u32 - 1)))
             }
-            (Scale::Edges(edges), DenseValues::Numeric(values, _)) if edges.len() > 1 => {
-                let inner = &edges[1..edges.len() - 1];
-                Some(bin(tabsight_base::simd::level(), values, inner, n_levels))
+            (Coding::Edges(edges), DenseValues::Numeric(values, _)) if edges.len() > 1 => {
+                Some(self.codes_of(values))
             }
-            (Scale::Levels(levels), DenseValues::Categorical(own)) => recode(own, levels, n_levels),
+            (Coding::Levels(levels), DenseValues::Categorical(own)) => {
+                recode(own, levels, n_levels)
+            }
             _ => None,
         };
         let problem = "changed between two readings of the table; make its source repeatable";
@@ -48,7 +49,7 @@ fn recode(own: &Categories, levels: &[Level], n_levels: usize) -> Option<Codes> 
 }
 
 /// The number of `edges` below each value; NaN gets the last code.
-fn bin(isa: Isa, values: &[f64], edges: &[f64], n_levels: usize) -> Codes {
+pub(crate) fn bin(isa: Isa, values: &[f64], edges: &[f64], n_levels: usize) -> Codes {
     let last = n_levels as u32 - 1;
     if edges.len() <= MAX_COMPARED_EDGES {
         let codes = dispatch!(isa, simd => compare_with_all(simd, values, edges, last as u8));

@@ -2,27 +2,31 @@
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use tabsight_base::cuts::Quantiles;
 use tabsight_base::quantile::few_distinct;
 use tabsight_base::simd::level;
 
-use super::select::Quantiles;
-use super::{Sample, cube_root_up};
+use super::{Purpose, Sample, cube_root_up};
 
-pub(crate) const MAX_AUTO_BINS: usize = 16;
+const MAX_AUTO_BINS: usize = 16;
+const CURVE_BINS: [usize; 2] = [8, 64];
+/// Shares of the weight are whole numbers of these parts, so that equal weights give the same bins
+/// as none.
+const SHARE_PARTS: u128 = 1 << 24;
 /// A whole-number target keeps up to this many values as classes,
 const MAX_TARGET_CLASSES: usize = 100;
 /// if it has at least this many rows for each.
 const ROWS_PER_TARGET_CLASS: usize = 20;
 
 /// The inner edges of a column that varies. Each is a value of the column.
-pub(super) fn edges(sample: Sample<'_>, is_target: bool) -> Vec<f64> {
-    let n_bins = cube_root_up(sample.n_present).clamp(2, MAX_AUTO_BINS);
+pub(super) fn edges(sample: Sample<'_>, purpose: Purpose) -> Vec<f64> {
+    let n_bins = purpose.n_bins(sample.n_present);
     let n_classes = MAX_TARGET_CLASSES.min(sample.n_present / ROWS_PER_TARGET_CLASS);
-    let most = if is_target { n_bins.max(n_classes) } else { n_bins };
+    let most = if purpose == Purpose::Target { n_bins.max(n_classes) } else { n_bins };
     let values = sample.distinct.unwrap_or(sample.values);
     let distinct = few_distinct(values, most)
         .filter(|found| found.len() <= n_bins || found.iter().all(|value| value.fract() == 0.0));
-    let mut edges = distinct.unwrap_or_else(|| cut_at_quantiles(sample, n_bins));
+    let mut edges = distinct.unwrap_or_else(|| cut_at_quantiles(sample, n_bins, purpose));
     edges.retain(|edge| (sample.range.min..sample.range.max).contains(edge));
     edges.sort_unstable_by(f64::total_cmp);
     edges.dedup();
@@ -33,15 +37,36 @@ pub(super) fn edges(sample: Sample<'_>, is_target: bool) -> Vec<f64> {
     edges
 }
 
+impl Purpose {
+    /// The most bins that this rule makes of `n_values`.
+    pub(crate) fn n_bins(self, n_values: usize) -> usize {
+        match self {
+            Self::Curve => (2 * n_values.isqrt()).clamp(CURVE_BINS[0], CURVE_BINS[1]),
+            Self::Feature | Self::Target => cube_root_up(n_values).clamp(2, MAX_AUTO_BINS),
+        }
+    }
+
+    /// The share of the weight up to an `edge`, as a fraction.
+    fn share_below(self, edge: usize, n_bins: usize) -> (u128, u128) {
+        if self != Self::Curve {
+            return (edge as u128, n_bins as u128);
+        }
+        let share = (1.0 - libm::cos(std::f64::consts::PI * edge as f64 / n_bins as f64)) / 2.0;
+        ((share * SHARE_PARTS as f64).round() as u128, SHARE_PARTS)
+    }
+}
+
 /// The distinct values, unless there are more than this rule ever keeps.
 pub(crate) fn distinct_to_keep(values: &[f64]) -> Option<Vec<f64>> {
     few_distinct(values, MAX_TARGET_CLASSES)
 }
 
-fn cut_at_quantiles(sample: Sample<'_>, n_bins: usize) -> Vec<f64> {
+fn cut_at_quantiles(sample: Sample<'_>, n_bins: usize, purpose: Purpose) -> Vec<f64> {
     let quantiles = Quantiles::new(sample.values, sample.weights);
-    let (total, n_bins) = (u128::from(quantiles.total()), n_bins as u128);
-    let rank = |edge: u128| ((edge * total).div_ceil(n_bins) as u64).checked_sub(1);
+    let rank = |edge: usize| {
+        let (parts, whole) = purpose.share_below(edge, n_bins);
+        ((parts * u128::from(quantiles.total())).div_ceil(whole) as u64).checked_sub(1)
+    };
     let ranks: Vec<u64> = (1..n_bins).filter_map(rank).collect();
     let mut edges = Vec::new();
     for equal in quantiles.at(&ranks).chunk_by(|a, b| a == b) {

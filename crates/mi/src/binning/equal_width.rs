@@ -1,8 +1,8 @@
 //! Bins of equal width, and the rules that count them.
 
+use tabsight_base::cuts::Quantiles;
 use tabsight_base::quantile;
 
-use super::select::Quantiles;
 use super::{Bins, Sample, cube_root_up};
 
 /// The inner edges of a column that varies.

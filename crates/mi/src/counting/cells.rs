@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tabsight_base::{Error, Monitor, Result};
 
-use super::{Count, DenseTable, Packed, Query, Reader};
+use super::{Count, DenseTable, Panels, Reader, TableQuery};
 
 /// One occupied cell of a count table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,14 +21,14 @@ impl Cell {
     }
 }
 
-/// The answer to a [`Query`] from one or more pieces of a table.
+/// The answer to a [`TableQuery`] from one or more pieces of a table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Counts {
+pub(crate) struct CountTables {
     pub(crate) margins: Vec<Cell>,
     pub(crate) columns: Vec<Vec<Cell>>,
 }
 
-impl Counts {
+impl CountTables {
     /// Adds the counts of another piece.
     pub fn merge(&mut self, other: &Self) {
         add_cells(&mut self.margins, &other.margins);
@@ -47,22 +47,22 @@ fn add_cells(sum: &mut Vec<Cell>, part: &[Cell]) {
     });
 }
 
-impl Packed {
+impl Panels {
     /// This piece's share of the answer to `query`.
-    pub fn count(&self, query: &Query, monitor: &Monitor) -> Result<Counts> {
+    pub fn count(&self, query: &TableQuery, monitor: &Monitor) -> Result<CountTables> {
         if query.wanted.len() != self.layout.n_levels.len() {
             return Err(Error::data("the query is for a table with other columns"));
         }
-        let (Lister(margins), columns) =
-            self.read(query, |margins| Ok(Lister(margins)), monitor)?;
-        Ok(Counts { margins, columns })
+        let (CellReader(margins), columns) =
+            self.read(query, |margins| Ok(CellReader(margins)), monitor)?;
+        Ok(CountTables { margins, columns })
     }
 }
 
 /// Keeps the tables themselves.
-struct Lister(Vec<Cell>);
+struct CellReader(Vec<Cell>);
 
-impl Reader for Lister {
+impl Reader for CellReader {
     type Output = Vec<Cell>;
 
     fn dense<T: Count>(&self, table: &DenseTable<T>) -> Vec<Vec<Cell>> {

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use tabsight_base::{Monitor, Result, simd};
 
 use super::kernel::{self, ByteRows, LINE_STEP};
-use super::packed::{Packed, Panel, PanelCodes, Tile};
-use super::{Cell, Query, Reader};
+use super::panels::{Panel, PanelCodes, Panels, Tile};
+use super::{Cell, Reader, TableQuery};
 use crate::codes::BYTE_LEVELS;
 
 /// The most combinations of `given` and `against` by which tiles are sorted.
@@ -39,7 +39,7 @@ pub(crate) struct DenseTable<T> {
 
 /// Each tile's rows, sorted by their group: their combination of `given` and `against`.
 pub(super) struct TileOrders<'a> {
-    packed: &'a Packed,
+    panels: &'a Panels,
     n_against: usize,
     n_groups: usize,
     orders: Vec<TileOrder>,
@@ -81,8 +81,8 @@ impl TileOrder {
 
 impl<'a> TileOrders<'a> {
     /// `None` if there are too many groups.
-    pub fn new(packed: &'a Packed, query: &Query, monitor: &Monitor) -> Result<Option<Self>> {
-        let layout = &packed.layout;
+    pub fn new(panels: &'a Panels, query: &TableQuery, monitor: &Monitor) -> Result<Option<Self>> {
+        let layout = &panels.layout;
         let n_against = layout.levels_of(query.against);
         let n_groups = n_against.saturating_mul(query.given.map_or(1, |c| layout.n_levels[c]));
         if n_groups > MAX_GROUPS {
@@ -90,28 +90,28 @@ impl<'a> TileOrders<'a> {
         }
         let sort = |tile: &Tile| {
             let mut groups = vec![0_u16; tile.n_rows()];
-            packed.zip_codes(tile, query.against, &mut groups, |group, code| *group = code as u16);
+            panels.zip_codes(tile, query.against, &mut groups, |group, code| *group = code as u16);
             if query.given.is_some() {
                 let add = |group: &mut u16, code: u32| *group += code as u16 * n_against as u16;
-                packed.zip_codes(tile, query.given, &mut groups, add);
+                panels.zip_codes(tile, query.given, &mut groups, add);
             }
             monitor.check().map(|()| TileOrder::new(&groups, n_groups))
         };
-        let orders = packed.tiles.par_iter().with_max_len(2).map(sort).collect::<Result<_>>()?;
-        Ok(Some(Self { packed, n_against, n_groups, orders }))
+        let orders = panels.tiles.par_iter().with_max_len(2).map(sort).collect::<Result<_>>()?;
+        Ok(Some(Self { panels, n_against, n_groups, orders }))
     }
 
     /// Whether the table of `panel` is small enough to hold whole.
     pub fn suits(&self, panel: &Panel) -> bool {
         let n_lines = self.n_groups * panel.n_levels;
-        n_lines <= MAX_CELLS_PER_ROW * self.packed.n_rows()
+        n_lines <= MAX_CELLS_PER_ROW * self.panels.n_rows()
             && n_lines * line_length(panel) <= MAX_CELLS
     }
 
     /// The occupied cells of `given` by `against`.
     pub fn margins(&self) -> Vec<Cell> {
         let mut totals = vec![0; self.n_groups];
-        for (tile, order) in self.packed.tiles.iter().zip(&self.orders) {
+        for (tile, order) in self.panels.tiles.iter().zip(&self.orders) {
             for (total, rows) in totals.iter_mut().zip(order.groups()) {
                 *total += tile.weights.as_ref().map_or(rows.len() as u64, |weights| {
                     rows.iter().map(|&row| weights[usize::from(row)]).sum()
@@ -130,18 +130,28 @@ impl<'a> TileOrders<'a> {
         reader: &R,
         monitor: &Monitor,
     ) -> Result<Vec<R::Output>> {
-        if self.packed.is_weighted() || self.packed.n_rows() > u32::MAX as usize {
+        if self.panels.is_weighted() || self.panels.n_rows() > u32::MAX as usize {
             let weight_of = |tile: &Tile, row: usize| tile.weights.as_ref().map_or(1, |w| w[row]);
             let add = |tile: &Tile, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u64]| {
                 panel.scatter(rows, |row| weight_of(tile, row), cells);
             };
             return Ok(reader.dense(&self.count(index, n_panels, weight_of, add, monitor)?));
         }
-        let level = simd::level_for(self.packed.layout.panels[index].columns.len());
+        Ok(reader.dense(&self.count_rows(index, n_panels, monitor)?))
+    }
+
+    /// The same table without weights.
+    pub fn count_rows(
+        &self,
+        index: usize,
+        n_panels: usize,
+        monitor: &Monitor,
+    ) -> Result<DenseTable<u32>> {
+        let level = simd::level_for(self.panels.layout.panels[index].columns.len());
         let add = |_: &Tile, panel: ByteRows<'_>, rows: &[u16], cells: &mut [u32]| {
             dispatch!(level, simd => kernel::tally(simd, panel, rows, cells));
         };
-        Ok(reader.dense(&self.count(index, n_panels, |_, _| 1, add, monitor)?))
+        self.count(index, n_panels, |_, _| 1, add, monitor)
     }
 
     fn count<T: Count>(
@@ -152,10 +162,10 @@ impl<'a> TileOrders<'a> {
         add_bytes: impl Fn(&Tile, ByteRows<'_>, &[u16], &mut [T]) + Sync,
         monitor: &Monitor,
     ) -> Result<DenseTable<T>> {
-        let panel = &self.packed.layout.panels[index];
+        let panel = &self.panels.layout.panels[index];
         let (width, n_levels, line_length) =
             (panel.columns.len(), panel.n_levels, line_length(panel));
-        let (tiles, n_taken) = (&self.packed.tiles, AtomicUsize::new(0));
+        let (tiles, n_taken) = (&self.panels.tiles, AtomicUsize::new(0));
         // Each worker takes the next tile as it starts on one, so that all finish together.
         let take = || Some(n_taken.fetch_add(1, Relaxed)).filter(|&at| at < tiles.len());
         let work = |_| {

@@ -90,7 +90,7 @@ pub(super) fn tally<S: Simd>(simd: S, mut panel: ByteRows<'_>, rows: &[u16], cel
     }
 }
 
-/// Counts up to `2 * PAIRS` levels from `first` on, in at most [`BYTE_ROWS`] rows.
+/// CountTables up to `2 * PAIRS` levels from `first` on, in at most [`BYTE_ROWS`] rows.
 #[inline(always)]
 fn tally_window<S, V, const PAIRS: usize>(
     simd: S,

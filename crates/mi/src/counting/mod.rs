@@ -1,12 +1,12 @@
 //! Count tables of every column against one or two others.
 //!
 //! The codes lie row by row, 64 columns side by side. The rows are sorted by the one or two columns
-//! that a [`Query`] names, and a vector kernel then tallies all 64 columns of a row at once.
+//! that a [`TableQuery`] names, and a vector kernel then tallies all 64 columns of a row at once.
 
 mod cells;
 mod dense;
 mod kernel;
-mod packed;
+mod panels;
 mod sparse;
 
 use rayon::prelude::*;
@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use tabsight_base::{Monitor, Result};
 
 pub(crate) use cells::Cell;
-pub use cells::Counts;
+pub(crate) use cells::CountTables;
 use dense::TileOrders;
 pub(crate) use dense::{Count, DenseTable};
 pub(crate) use kernel::LINE_STEP;
-pub use packed::Packed;
+pub(crate) use panels::Panels;
 
 /// Below this many codes, a task is not worth handing to another thread.
 const MIN_CODES_PER_TASK: usize = 1 << 17;
@@ -27,7 +27,7 @@ pub(crate) const MIN_COLUMNS_PER_TASK: usize = 1 << 11;
 
 /// A request for one count table per column: its levels by those of `given` and `against`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Query {
+pub(crate) struct TableQuery {
     /// The column to condition on, if any.
     pub(crate) given: Option<usize>,
     /// The column to measure dependence on, or else the target.
@@ -47,12 +47,29 @@ pub(crate) trait Reader: Sync {
     fn sparse(&self, cells: Vec<Cell>, n_levels: usize) -> Self::Output;
 }
 
-impl Packed {
+impl Panels {
+    /// Passes to `visit` the unweighted counts by `given` and the target of each panel from that
+    /// of the column `first` on, with the panel's columns. All columns have the same few levels.
+    pub(crate) fn visit_tables(
+        &self,
+        given: usize,
+        first: usize,
+        monitor: &Monitor,
+        mut visit: impl FnMut(&[usize], &DenseTable<u32>),
+    ) -> Result<()> {
+        let query = TableQuery { given: Some(given), against: None, wanted: Vec::new() };
+        let Some(orders) = TileOrders::new(self, &query, monitor)? else { return Ok(()) };
+        for (index, panel) in self.layout.panels.iter().enumerate().skip(first / panels::LANES) {
+            visit(&panel.columns, &orders.count_rows(index, usize::MAX, monitor)?);
+        }
+        Ok(())
+    }
+
     /// Counts, and passes each table to the reader that `make_reader` builds from the occupied cells
     /// of `given` by `against`. Columns without a table get the default output.
     pub(crate) fn read<R: Reader>(
         &self,
-        query: &Query,
+        query: &TableQuery,
         make_reader: impl FnOnce(Vec<Cell>) -> Result<R>,
         monitor: &Monitor,
     ) -> Result<(R, Vec<R::Output>)> {
@@ -68,7 +85,7 @@ impl Packed {
         let margins = margins.or_else(|| overall.as_ref().map(sparse::RowOrder::margins));
         let reader = make_reader(margins.unwrap_or_default())?;
 
-        let panels_per_task = MIN_CODES_PER_TASK / (packed::LANES * self.n_rows().max(1)) + 1;
+        let panels_per_task = MIN_CODES_PER_TASK / (panels::LANES * self.n_rows().max(1)) + 1;
         // Left to itself, rayon makes so few tasks that one thread waits long for the last.
         let tasks = roomy.par_iter().with_min_len(panels_per_task).with_max_len(panels_per_task);
         let read = tasks.map(|&(index, _)| {

@@ -2,11 +2,11 @@
 
 use tabsight_base::{Monitor, Result};
 
-use super::{Cell, Packed, Query};
+use super::{Cell, Panels, TableQuery};
 
 /// All rows, sorted by `given` and then `against`.
 pub(super) struct RowOrder<'a> {
-    packed: &'a Packed,
+    panels: &'a Panels,
     rows: Vec<u32>,
     /// The weight of each of `rows`.
     weights: Option<Vec<u64>>,
@@ -15,22 +15,22 @@ pub(super) struct RowOrder<'a> {
 }
 
 impl<'a> RowOrder<'a> {
-    pub fn new(packed: &'a Packed, query: &Query, monitor: &Monitor) -> Result<Self> {
-        let (n_rows, layout) = (packed.n_rows(), &packed.layout);
+    pub fn new(panels: &'a Panels, query: &TableQuery, monitor: &Monitor) -> Result<Self> {
+        let (n_rows, layout) = (panels.n_rows(), &panels.layout);
         let remedy = "leave out the columns with the most levels";
         let what = "with this many levels, the number of rows";
         tabsight_base::Error::check_limit(what, n_rows, u32::MAX as usize, remedy)?;
-        let against = codes_of(packed, query.against);
+        let against = panels.words(query.against);
         let mut rows = sorted_by(0..n_rows as u32, &against, layout.levels_of(query.against));
         let mut given = vec![0; n_rows];
         if let Some(column) = query.given {
             monitor.check()?;
-            given = codes_of(packed, query.given);
+            given = panels.words(query.given);
             rows = sorted_by(rows.into_iter(), &given, layout.n_levels[column]);
         }
         monitor.check()?;
-        let weights = packed.is_weighted().then(|| {
-            let all = packed.tiles.iter().flat_map(|tile| tile.weights.iter().flatten());
+        let weights = panels.is_weighted().then(|| {
+            let all = panels.tiles.iter().flat_map(|tile| tile.weights.iter().flatten());
             let all: Vec<u64> = all.copied().collect();
             rows.iter().map(|&row| all[row as usize]).collect::<Vec<_>>()
         });
@@ -46,7 +46,7 @@ impl<'a> RowOrder<'a> {
                 _ => groups.push((Cell { given, against, level: 0, count }, 1)),
             }
         }
-        Ok(Self { packed, rows, weights, groups })
+        Ok(Self { panels, rows, weights, groups })
     }
 
     /// The occupied cells of `given` by `against`.
@@ -56,8 +56,8 @@ impl<'a> RowOrder<'a> {
 
     /// The occupied cells of the table of `column`, group by group.
     pub fn cells(&self, column: usize, monitor: &Monitor) -> Result<Vec<Cell>> {
-        let codes = codes_of(self.packed, Some(column));
-        let mut counts = vec![0; self.packed.layout.n_levels[column]];
+        let codes = self.panels.words(Some(column));
+        let mut counts = vec![0; self.panels.layout.n_levels[column]];
         let (mut cells, mut start) = (Vec::new(), 0);
         let mut seen = vec![0; counts.len() + 1];
         for &(group, size) in &self.groups {
@@ -78,17 +78,6 @@ impl<'a> RowOrder<'a> {
         }
         Ok(cells)
     }
-}
-
-/// All the codes of a column, or else of the target.
-fn codes_of(packed: &Packed, column: Option<usize>) -> Vec<u32> {
-    let (mut codes, mut start) = (vec![0; packed.n_rows()], 0);
-    for tile in &packed.tiles {
-        let slots = &mut codes[start..start + tile.n_rows()];
-        packed.zip_codes(tile, column, slots, |slot, code| *slot = code);
-        start += tile.n_rows();
-    }
-    codes
 }
 
 /// A stable counting sort of all the rows.

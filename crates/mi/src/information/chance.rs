@@ -4,8 +4,10 @@
 //! Σ E[c·ln(c/μ)]. In a well-filled table that is the familiar (r − 1)(c − 1)/2. Unlike that
 //! formula, it stays right for rare levels and rare classes, up to an identifier, which it cancels.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
+
+use tabsight_base::chance::mean_cell_information;
 
 use super::terms::{ONE_NAT, bits_needed, look_up_lines};
 use crate::counting::{Cell, Count};
@@ -14,14 +16,9 @@ use crate::counting::{Cell, Count};
 const EXACT_BITS: u32 = 6;
 /// between 2 to this power sizes in each doubling.
 const STEP_BITS: u32 = 5;
-/// From this mean on, a cell's expectation comes from its moments.
-const MIN_MEAN_FOR_SERIES: f64 = 10.0;
 /// From this many columns on, it pays to list the shares of small counts.
 const MIN_COLUMNS_TO_LIST: usize = 512;
 const UNKNOWN: i64 = i64::MIN;
-
-static C_LN_C: LazyLock<[f64; 64]> =
-    LazyLock::new(|| std::array::from_fn(|c| c as f64 * (c.max(1) as f64).ln()));
 
 /// The chance level of one query, for each level of its `given` in which `against` varies.
 pub(super) struct Chance(Vec<Option<Stratum>>);
@@ -113,7 +110,8 @@ impl Stratum {
     #[cold]
     fn compute(&self, knot: usize) -> i64 {
         let (size, drawn) = (self.size as f64, knot_size(knot).min(self.size) as f64);
-        let cells = self.classes.iter().map(|&(class, n)| n * cell_mean(size, class, drawn));
+        let cells =
+            self.classes.iter().map(|&(class, n)| n * mean_cell_information(size, class, drawn));
         let share = (cells.sum::<f64>() / self.effective_rows * ONE_NAT).round() as i64;
         self.knots[knot].store(share, Relaxed);
         share
@@ -133,27 +131,4 @@ fn knot_size(knot: usize) -> u64 {
     let Some(beyond) = (knot as u64).checked_sub(1 << EXACT_BITS) else { return knot as u64 };
     let (octaves, step) = (beyond >> STEP_BITS, beyond % (1 << STEP_BITS));
     ((1 << STEP_BITS) + step) << (octaves + u64::from(EXACT_BITS - STEP_BITS))
-}
-
-/// E[c·ln(c/μ)] for the number c of a class's rows among `drawn` of `size` rows.
-fn cell_mean(size: f64, class: f64, drawn: f64) -> f64 {
-    if drawn == 0.0 || drawn == size {
-        return 0.0;
-    }
-    let mean = drawn * class / size;
-    if mean >= MIN_MEAN_FOR_SERIES {
-        let variance = mean * (size - class) * (size - drawn) / (size * (size - 1.0));
-        let third = variance * (size - 2.0 * class) * (size - 2.0 * drawn) / (size * (size - 2.0));
-        return (variance / 2.0 - third / (6.0 * mean) + (variance / mean).powi(2) / 4.0) / mean;
-    }
-    let (mut count, mut odds) = ((drawn + class - size).max(0.0), 1.0);
-    let (mut total, mut sum, table) = (0.0, 0.0, &*C_LN_C);
-    while odds > 1e-12 * total {
-        total += odds;
-        sum += odds * table.get(count as usize).copied().unwrap_or_else(|| count * count.ln());
-        let rest = size - class - drawn + count + 1.0;
-        odds *= (class - count) * (drawn - count) / ((count + 1.0) * rest);
-        count += 1.0;
-    }
-    sum / total - mean * mean.ln()
 }

@@ -7,26 +7,14 @@ use std::sync::OnceLock;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
-use tabsight_base::{Error, Monitor, Result, tails};
+use tabsight_base::{Monitor, Result};
 
-use crate::counting::{
-    Cell, Count, Counts, DenseTable, MIN_COLUMNS_PER_TASK, Packed, Query, Reader,
-};
+use crate::counting::{Cell, Count, CountTables, DenseTable, Panels, Reader, TableQuery};
+use crate::plan::Role;
 use crate::weights::WeightSummary;
-use crate::{Codes, Outline};
+use crate::{Codes, CountSource};
 use chance::Chance;
 pub(crate) use terms::{Terms, nats_per_unit};
-
-/// Where count tables come from.
-#[derive(Clone, Copy)]
-pub enum Source<'a> {
-    /// The whole binned table, in this process.
-    Local(&'a Packed),
-    /// A function that has [`Packed::count`] called on every piece, wherever it is held, and merges
-    /// the answers. It is called from the calling thread only.
-    Remote(&'a (dyn Fn(&Query) -> Result<Counts> + Sync)),
-}
 
 /// How a column f depends on a query's `against`, within the levels of its `given`. In nats.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,22 +34,13 @@ impl Dependence {
     pub fn excess(&self, correction: bool) -> f64 {
         if correction { self.information - self.chance } else { self.information }
     }
-
-    /// The p-value of the G-test. The degrees of freedom are the statistic's mean under shuffling,
-    /// which stays right in sparse tables.
-    pub fn p_value(&self, effective_rows: f64) -> f64 {
-        if self.information <= self.chance || self.chance <= 0.0 {
-            return 1.0;
-        }
-        let freedom = (2.0 * effective_rows * self.chance).max(1.0);
-        tails::chi_square_above(2.0 * effective_rows * self.information, freedom, 2.0 * freedom)
-    }
 }
 
-/// Answers queries with information rather than counts.
-pub(crate) struct Informant<'a> {
-    pub outline: &'a Outline,
-    source: Source<'a>,
+/// Answers queries with plug-in estimates of information, rather than with counts.
+pub(crate) struct PlugIn<'a> {
+    roles: &'a [Role],
+    weights: WeightSummary,
+    source: CountSource<'a>,
     with_chance: bool,
     terms: OnceLock<Terms>,
 }
@@ -72,60 +51,25 @@ pub(crate) struct Answer {
     pub against_entropy: f64,
 }
 
-impl<'a> Informant<'a> {
-    pub fn new(outline: &'a Outline, source: Source<'a>, with_chance: bool) -> Self {
-        Self { outline, source, with_chance, terms: OnceLock::new() }
+impl<'a> PlugIn<'a> {
+    pub fn new(
+        roles: &'a [Role],
+        weights: WeightSummary,
+        source: CountSource<'a>,
+        with_chance: bool,
+    ) -> Self {
+        Self { roles, weights, source, with_chance, terms: OnceLock::new() }
     }
 
-    /// `work(index)` for each index below `count`, in parallel unless the counts are remote.
-    pub fn map<T: Send>(
-        &self,
-        count: usize,
-        work: impl Fn(usize) -> Result<T> + Send + Sync,
-    ) -> Result<Vec<T>> {
-        match self.source {
-            Source::Local(_) => (0..count).into_par_iter().map(work).collect(),
-            Source::Remote(_) => (0..count).map(work).collect(),
-        }
-    }
-
-    /// A few nanoseconds of `work` on each of `columns`, in parallel unless the counts are remote.
-    pub fn update<T: Send>(&self, columns: &mut [T], work: impl Fn(&mut T) + Send + Sync) {
-        match self.source {
-            Source::Local(_) => {
-                columns.par_iter_mut().with_min_len(MIN_COLUMNS_PER_TASK).for_each(work);
-            }
-            Source::Remote(_) => columns.iter_mut().for_each(work),
-        }
-    }
-
-    /// The result of `asking`. A pass over the columns is made `meanwhile`, or first if they are few
-    /// or the counts are remote.
-    pub fn overlap<T: Send>(
-        &self,
-        asking: impl FnOnce() -> T + Send,
-        meanwhile: impl FnOnce() + Send,
-    ) -> T {
-        match self.source {
-            Source::Local(_) if self.outline.roles.len() >= MIN_COLUMNS_PER_TASK => {
-                rayon::join(asking, meanwhile).0
-            }
-            _ => {
-                meanwhile();
-                asking()
-            }
-        }
-    }
-
-    pub fn ask(&self, query: &Query, monitor: &Monitor) -> Result<Answer> {
+    pub fn ask(&self, query: &TableQuery, monitor: &Monitor) -> Result<Answer> {
         let (reader, columns) = match self.source {
-            Source::Local(packed) => {
-                packed.read(query, |margins| self.reader(&margins), monitor)?
+            CountSource::Local(packed) => {
+                packed.panels()?.read(query, |margins| self.reader(&margins), monitor)?
             }
-            Source::Remote(count) => {
-                let Counts { margins, columns } = count(query)?;
+            CountSource::Remote(_) => {
+                let CountTables { margins, columns } = self.source.tables(query, monitor)?;
                 let reader = self.reader(&margins)?;
-                let tables = columns.into_iter().zip(&self.outline.roles);
+                let tables = columns.into_iter().zip(self.roles);
                 let columns = tables.map(|(cells, role)| match cells.is_empty() {
                     true => Dependence::default(),
                     false => reader.sparse(cells, role.n_levels()),
@@ -138,20 +82,16 @@ impl<'a> Informant<'a> {
         Ok(Answer { columns, against_entropy })
     }
 
-    fn reader(&self, margins: &[Cell]) -> Result<Meter<'_>> {
+    fn reader(&self, margins: &[Cell]) -> Result<EntropyReader<'_>> {
         let sum = |cells: &[Cell]| cells.iter().map(|cell| cell.count).sum::<u64>();
-        let (weights, total) = (&self.outline.weights, sum(margins));
-        if !weights.is_weighted() && total != weights.n_rows as u64 {
-            return Err(Error::data(format!(
-                "the table had {} usable rows when first read and {total} when read again; make \
-                 its source repeatable",
-                weights.n_rows
-            )));
+        let (weights, total) = (&self.weights, sum(margins));
+        if !weights.is_weighted() {
+            weights.check_rows(total as usize)?;
         }
         let terms = self.terms.get_or_init(|| Terms::new(total));
-        let n_columns = self.outline.roles.len();
+        let n_columns = self.roles.len();
         let strata = margins.chunk_by(|a, b| a.given == b.given);
-        Ok(Meter {
+        Ok(EntropyReader {
             terms,
             chance: self
                 .with_chance
@@ -170,15 +110,14 @@ pub(crate) fn between(
     with_chance: bool,
     monitor: &Monitor,
 ) -> Result<Dependence> {
-    let outline = Outline { names: Vec::new(), roles: Vec::new(), weights, notes: Vec::new() };
-    let packed = Packed::new(&[Some(x)], &y, units, monitor)?;
-    let query = Query { given: None, against: None, wanted: vec![true] };
-    let informant = Informant::new(&outline, Source::Local(&packed), with_chance);
-    Ok(informant.ask(&query, monitor)?.columns[0])
+    let packed = Panels::new(&[Some(x)], &y, units, monitor)?.into();
+    let query = TableQuery { given: None, against: None, wanted: vec![true] };
+    let plug_in = PlugIn::new(&[], weights, CountSource::Local(&packed), with_chance);
+    Ok(plug_in.ask(&query, monitor)?.columns[0])
 }
 
 /// Reads the count tables of one query. Entropies are in the fixed point of [`Terms`].
-struct Meter<'a> {
+struct EntropyReader<'a> {
     terms: &'a Terms,
     chance: Option<Chance>,
     /// H(given).
@@ -187,7 +126,7 @@ struct Meter<'a> {
     margin_entropy: i64,
 }
 
-impl Meter<'_> {
+impl EntropyReader<'_> {
     /// From H(f, given, against), H(f, given) and the chance level.
     fn dependence(&self, joint: i64, pair: i64, chance: i64) -> Dependence {
         let entropy = pair - self.given_entropy;
@@ -200,7 +139,7 @@ impl Meter<'_> {
     }
 }
 
-impl Reader for Meter<'_> {
+impl Reader for EntropyReader<'_> {
     type Output = Dependence;
 
     fn dense<T: Count>(&self, table: &DenseTable<T>) -> Vec<Dependence> {

@@ -53,7 +53,7 @@ pub(crate) fn read(table: &Table<'_>, monitor: &Monitor) -> Result<Vec<(usize, V
     });
     let kept: Vec<_> = variables.enumerate().filter_map(|(at, v)| Some((at, v?))).collect();
     if kept.is_empty() {
-        return Err(crate::outline::no_columns_left(&notes));
+        return Err(crate::plan::no_columns_left(&notes));
     }
     notes.iter().for_each(|note| monitor.warn(note));
     Ok(kept)
@@ -62,7 +62,10 @@ pub(crate) fn read(table: &Table<'_>, monitor: &Monitor) -> Result<Vec<(usize, V
 impl Variable {
     fn new(dense: Dense<'_>, monitor: &Monitor) -> Result<Self> {
         let DenseValues::Numeric(values, range) = dense.values else {
-            return Ok(Self::Labels(Binning::apply(dense, Bins::Auto, false, None, monitor)?.1));
+            return Ok(Self::Labels(
+                Binning::apply(dense, Bins::Auto, crate::binning::Purpose::Feature, None, monitor)?
+                    .1,
+            ));
         };
         if range.n_missing > 0 {
             let problem = "has missing values, which have no distance; drop those rows, or leave \

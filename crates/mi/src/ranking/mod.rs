@@ -1,55 +1,77 @@
 //! Ranking columns by what they tell about a target beyond what the better ones told.
 
-mod backward;
-mod criterion;
-mod forward;
+mod gain;
 mod options;
-mod standing;
+mod pairwise;
 mod steps;
-mod stopping;
 
 use ndarray::Array2;
-use tabsight_base::{Error, Monitor, Note, NoteKind, Result, Table, text};
+use serde::{Deserialize, Serialize};
+use tabsight_base::screen::WildValues;
+use tabsight_base::{Dataset, Error, Input, Monitor, Note, NoteKind, Result, Table, text};
 
-use crate::information::{Informant, Source};
-use crate::outline::{Outline, Role};
-use criterion::Criterion;
-pub use criterion::Method;
-pub use options::{Direction, RankOptions, Scheme, Size};
-use standing::{Standing, Tier};
+use crate::effects::{self, Effects};
+use crate::packed::Key;
+use crate::plan::Role;
+use crate::{CountSource, MAX_CLASSES, Plan};
+pub use gain::{
+    MAX_BANDS, MAX_PAIR_COLUMNS, PairOptions, PairRanking, RankedPair, rank_dataset_pairs,
+    rank_pairs,
+};
+pub use options::{Direction, MAX_BACKWARD_COLUMNS, Method, RankOptions, Scheme, Size};
 pub use steps::MAX_SCORE_CELLS;
-use steps::Steps;
 
-/// The most columns of a backward search, which holds a number for every pair.
-pub const MAX_BACKWARD_COLUMNS: usize = 5_000;
-/// Above this many columns, a forward search for all of them makes only [`WIDE_PICKS`] picks.
+/// Above this many columns, a forward search for all of them stops early.
 const WIDE_COLUMNS: usize = 2_000;
-const WIDE_PICKS: usize = 200;
-/// A column that holds more than this share of the target's entropy is noted as a possible leak.
+/// A column that alone holds more than this share of the entropy of classes is a possible leak.
 pub const LEAK_SHARE: f64 = 0.7;
 
-/// One column of a [`Ranking`].
-#[derive(Clone, Debug, PartialEq)]
+/// One column of a [`Ranking`]. Other columns are named by their positions in the table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RankedFeature {
     /// The column's name.
     pub name: String,
     /// Its position in the table.
     pub column: usize,
-    /// The criterion's value when it was picked, or dropped.
+    /// What it added, or the criterion's value when it was picked or dropped.
     pub score: f64,
-    /// Its mutual information with the target.
+    /// What it tells about the target alone.
     pub relevance: f64,
+    /// The relevance as a share of the target.
+    pub explained_alone: f64,
+    /// The score as a share of the target. This and all below are only for [`Method::Gain`].
+    pub explained: Option<f64>,
+    /// Of what it adds, allowing for the number of columns.
+    pub p_value: Option<f64>,
+    /// The columns that could have stood in for it.
+    pub substitutes: Vec<usize>,
+    /// The pick that took away most of what it tells alone.
+    pub repeats: Option<usize>,
+    /// The column beside which it matters, if it does not by itself.
+    pub partner: Option<usize>,
 }
 
 /// The result of [`rank_features`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Ranking {
+    /// The method used: [`Method::Cmim`] stands in for [`Method::Gain`] above [`MAX_CLASSES`].
+    pub method: Method,
     /// The columns, best first.
     pub features: Vec<RankedFeature>,
+    /// How many of the first [`Size::Auto`] keeps, if the search tested that.
+    pub n_selected: Option<usize>,
+    /// The positions of the columns that alone explain nearly all of the target, beyond chance.
+    pub possible_leaks: Vec<usize>,
+    /// By position in the table, the share of half-samples that pick each column, if asked for.
+    pub stability: Option<Vec<f64>>,
+    /// The target across the leading columns; only for [`Method::Gain`] and a single target.
+    pub effects: Option<Effects>,
     /// Scores by step and by position in the table, NaN where a column was no candidate. `None`
     /// above [`MAX_SCORE_CELLS`].
     pub score_matrix: Option<Array2<f64>>,
-    /// The entropy of the binned target: the most that any column could tell.
+    /// The entropy of the classes or of the binned quantity; NaN for rates and survival times.
     pub target_entropy: f64,
     /// The rows used.
     pub n_rows: usize,
@@ -59,10 +81,13 @@ pub struct Ranking {
     pub notes: Vec<Note>,
 }
 
-/// Ranks the columns of `features` by their information on the joint value of `targets`.
+/// Ranks the columns of `features` by what each adds to knowing the joint value of `targets`.
 ///
-/// Rows with a missing target or a weight of 0 are left out, and so are identifiers. Takes time
-/// proportional to rows × columns × picks, and about two bytes a cell.
+/// It is [`rank_input`] for independent rows and a target that is classes or a quantity.
+///
+/// # Errors
+///
+/// As for [`rank_input`].
 pub fn rank_features(
     features: &Table<'_>,
     targets: &Table<'_>,
@@ -70,82 +95,92 @@ pub fn rank_features(
     options: &RankOptions,
     monitor: &Monitor,
 ) -> Result<Ranking> {
-    check_request(options, features.n_columns(), targets.n_columns())?;
-    let (outline, packed) = Outline::with_codes(features, targets, weights, options.bins, monitor)?;
-    outline.rank(Source::Local(&packed), options, monitor)
+    rank_input(Input::new(features, targets).weights(weights), options, monitor)
 }
 
-fn check_request(options: &RankOptions, n_features: usize, n_targets: usize) -> Result<()> {
-    options.check()?;
-    if n_targets == 0 {
-        return Err(Error::data("there is no target column"));
-    }
-    let n_columns = if options.direction == Direction::Backward { n_features } else { 0 };
-    let what = "the number of columns in a backward search";
-    Error::check_limit(what, n_columns, MAX_BACKWARD_COLUMNS, "search forward")
+/// Ranks the features of `input`, whose target may also be a rate or a survival time.
+///
+/// Rows with a missing target or a weight of 0 are left out, and so are identifiers. Takes time
+/// proportional to rows × columns × picks, and a byte or two a cell.
+///
+/// ```
+/// use tabsight_mi::{Column, Input, Monitor, RankOptions, Table, Task, rank_input};
+///
+/// let column = |name, of: fn(i32) -> i32| Column::numeric(name, Vec::from_iter((0..600).map(of)));
+/// let features = Table::new(vec![column("years", |it| 1 + it % 7), column("young", |it| it % 2)])?;
+/// let claims = column("claims", |it| (1 + it % 7) * (1 + it % 2) + it % 3);
+/// let target = Table::new(vec![claims, column("insured", |it| 1 + it % 7)])?;
+/// let input = Input::new(&features, &target).task(Task::Rate);
+/// let ranking = rank_input(input, &RankOptions::default(), &Monitor::default())?;
+/// assert_eq!(ranking.features[0].name, "young");
+/// # Ok::<(), tabsight_mi::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If an option is out of range, the input or a column is refused, or the method has no meaning
+/// for the target.
+pub fn rank_input(input: Input<'_>, options: &RankOptions, monitor: &Monitor) -> Result<Ranking> {
+    options.check_for(input.features.n_columns())?;
+    // Counts of bins take a wild value as one more value.
+    let wild_values =
+        if options.method == Method::Gain { input.wild_values } else { WildValues::Keep };
+    rank_dataset(&input.wild_values(wild_values).read(monitor)?, options, monitor)
 }
 
-impl Outline {
-    /// Ranks the outlined table from its counts. It is already binned, so `options.bins` is unused.
+/// The same for a table that has been read.
+///
+/// # Errors
+///
+/// As for [`rank_input`].
+pub fn rank_dataset(
+    dataset: &Dataset<'_>,
+    options: &RankOptions,
+    monitor: &Monitor,
+) -> Result<Ranking> {
+    options.check_for(dataset.features.n_columns())?;
+    let (plan, packed) = Plan::of_dataset(dataset, options.bins, Some(options.method), monitor)?;
+    plan.rank(CountSource::Local(&packed), options, monitor)
+}
+
+impl Plan {
+    /// Ranks the planned table from its sums. It is already binned, so `options.bins` is unused.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rank_input`], or if the plan was made for another method.
     pub fn rank(
         &self,
-        source: Source<'_>,
+        source: CountSource<'_>,
         options: &RankOptions,
         monitor: &Monitor,
     ) -> Result<Ranking> {
-        check_request(options, self.names.len(), 1)?;
+        options.check_for(self.names.len())?;
         let kept = options.keep.iter().map(|name| self.position_to_keep(name));
         let kept = kept.collect::<Result<Vec<_>>>()?;
-        let columns = self.candidates()?;
-        let is_tested = matches!(options.k, Size::Auto { .. });
-        let informant = Informant::new(self, source, options.correction || is_tested);
-        let criterion = Criterion::new(&informant, options, monitor)?;
-        let mut candidates: Vec<Standing> =
-            columns.iter().map(|&column| Standing::new(&criterion, column, &kept)).collect();
-
-        let mut notes = self.notes.clone();
-        notes.extend(self.remarks(&criterion, &candidates));
-        let n_wanted =
-            if let Size::Count(k) = options.k { k } else { usize::MAX }.min(columns.len());
-        let mut steps = Steps::new(self.names.len(), n_wanted.min(WIDE_PICKS));
-        let mut order;
-        if options.direction == Direction::Backward {
-            order = backward::search(&criterion, candidates, &mut steps, monitor)?;
-            order.truncate(n_wanted);
-            if let Size::Auto { min_features } = options.k {
-                stopping::prune(&criterion, &mut order, min_features, monitor)?;
-            }
-        } else if options.k == Size::All && criterion.n_varying > WIDE_COLUMNS {
-            let n_picks = WIDE_PICKS.max(kept.len());
-            order = forward::search(&criterion, &mut candidates, n_picks, &mut steps, monitor)?;
-            Standing::sort_by_relevance(&mut candidates);
-            order.extend(candidates);
-            notes.push(Note::new(NoteKind::Incomplete, format!(
-                "With over {} columns, only the first {n_picks} were searched; the rest follow by \
-                 relevance, with their scores at the last step. Set `k` to search further.",
-                text::grouped(WIDE_COLUMNS)
-            )));
-        } else {
-            order = forward::search(&criterion, &mut candidates, n_wanted, &mut steps, monitor)?;
+        self.candidates()?;
+        if (options.method == Method::Gain) != self.target.is_for_gain {
+            return Err(Error::data(
+                "the table was planned for another method; see `Survey::for_ranking`",
+            ));
         }
-        if is_tested {
-            notes.push(stopping_note(&order, columns.len()));
+        if let Some(outcome) = &self.target.outcome {
+            let mut ranking = gain::rank(self, outcome, source, &kept, options, monitor)?;
+            let keys = ranking.features.iter().map(|feature| Key::Column(feature.column));
+            ranking.effects = effects::measure(self, source, keys, monitor)?;
+            return Ok(ranking);
         }
-
-        let feature = |&Standing { column, score, .. }: &Standing| RankedFeature {
-            name: self.names[column].clone(),
-            column,
-            score,
-            relevance: criterion.relevance[column] * criterion.unit(0),
-        };
-        Ok(Ranking {
-            features: order.iter().map(feature).collect(),
-            score_matrix: steps.into_matrix(),
-            target_entropy: criterion.target_entropy * criterion.unit(0),
-            n_rows: self.weights.n_rows,
-            n_candidates: columns.len(),
-            notes,
-        })
+        if options.method != Method::Gain {
+            return pairwise::rank(self, source, &kept, options, monitor);
+        }
+        let options = RankOptions { method: Method::Cmim, n_resamples: 0, ..options.clone() };
+        let mut ranking = pairwise::rank(self, source, &kept, &options, monitor)?;
+        let sentence = format!(
+            "The target has over {MAX_CLASSES} classes or combinations, too many to model, so the \
+             columns were ranked by method=\"cmim\", without p-values or resamples."
+        );
+        ranking.notes.push(Note::new(NoteKind::Method, sentence));
+        Ok(ranking)
     }
 
     fn position_to_keep(&self, name: &str) -> Result<usize> {
@@ -158,58 +193,57 @@ impl Outline {
             Some(column) => Ok(column),
         }
     }
+}
 
-    /// The notes on columns that are suspiciously good, or are ranked low whatever they score.
-    fn remarks(&self, criterion: &Criterion<'_>, candidates: &[Standing]) -> Vec<Note> {
-        let note = |applies: &dyn Fn(&Standing) -> bool, kind, opening: &str| {
-            let names = candidates.iter().filter(|c| applies(c)).map(|c| &self.names[c.column]);
-            let names: Vec<&String> = names.collect();
-            (!names.is_empty()).then(|| {
-                Note::new(kind, format!("{opening}: {}.", text::list(&names))).about(&names)
-            })
-        };
-        let leak = format!(
-            "Possible leak, holding over {:.0}% of the target's entropy alone",
-            100.0 * LEAK_SHARE
-        );
-        let most = LEAK_SHARE * criterion.target_entropy;
-        let is_demoted = |c: &Standing| matches!(c.tier, Tier::Doubtful | Tier::Erratic);
-        let notes = [
-            note(&|c| criterion.relevance[c.column] > most, NoteKind::PossibleLeak, &leak),
-            note(
-                &is_demoted,
-                NoteKind::Chance,
-                "Ranked after the others, as no more relevant than chance allows",
-            ),
-            note(&|c| c.tier == Tier::Constant, NoteKind::Constant, "Ranked last, as constant"),
-        ];
-        notes.into_iter().flatten().collect()
+impl RankedFeature {
+    /// A column that tells nothing.
+    fn new(plan: &Plan, column: usize) -> Self {
+        Self {
+            name: plan.names[column].clone(),
+            column,
+            score: 0.0,
+            relevance: 0.0,
+            explained_alone: 0.0,
+            explained: None,
+            p_value: None,
+            substitutes: Vec::new(),
+            repeats: None,
+            partner: None,
+        }
     }
 }
 
-fn stopping_note(order: &[Standing], n_candidates: usize) -> Note {
-    let n_passed = order.iter().filter(|standing| standing.tier < Tier::Rejected).count();
-    let filled = match order.len() - n_passed {
+impl Ranking {
+    /// The plan's notes come before these `notes`.
+    fn new(
+        plan: &Plan,
+        method: Method,
+        features: Vec<RankedFeature>,
+        notes: Vec<Note>,
+    ) -> Result<Self> {
+        Ok(Self {
+            method,
+            features,
+            n_selected: None,
+            possible_leaks: Vec::new(),
+            stability: None,
+            effects: None,
+            score_matrix: None,
+            target_entropy: f64::NAN,
+            n_rows: plan.weights.n_rows,
+            n_candidates: plan.candidates()?.len(),
+            notes: [plan.notes.clone(), notes].concat(),
+        })
+    }
+}
+
+/// `claim` says what the tests showed of the other columns.
+fn stopping_note(n_passed: usize, n_ranked: usize, n_candidates: usize, claim: &str) -> Note {
+    let filled = match n_ranked.saturating_sub(n_passed) {
         0 => String::new(),
         extra => format!(" Added {} to reach `min_features`.", text::count(extra, "column")),
     };
-    Note::new(
-        NoteKind::Chance,
-        format!(
-            "k=\"auto\" chose {} of {}; the others add nothing beyond chance.{filled}",
-            text::grouped(n_passed),
-            text::count(n_candidates, "column")
-        ),
-    )
-}
-
-/// The position of the candidate that `wins` against all others.
-fn extreme(candidates: &[Standing], wins: impl Fn(&Standing, &Standing) -> bool) -> Option<usize> {
-    let mut best = (0, *candidates.first()?);
-    for (position, candidate) in candidates.iter().enumerate() {
-        if wins(candidate, &best.1) {
-            best = (position, *candidate);
-        }
-    }
-    Some(best.0)
+    let (passed, all) = (text::grouped(n_passed), text::count(n_candidates, "column"));
+    let claim = if n_passed < n_candidates { format!("; {claim}") } else { String::new() };
+    Note::new(NoteKind::Chance, format!("k=\"auto\" chose {passed} of {all}{claim}.{filled}"))
 }

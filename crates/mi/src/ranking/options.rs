@@ -1,10 +1,65 @@
 //! The options of a ranking.
 
+use serde::{Deserialize, Serialize};
 use tabsight_base::{Error, Result};
 
-use super::Method;
 use crate::Bins;
 use crate::information::nats_per_unit;
+
+/// The most columns of a backward search, which holds a number for every pair.
+pub const MAX_BACKWARD_COLUMNS: usize = 5_000;
+const MAX_RESAMPLES: usize = 10_000;
+
+/// The criterion that scores a candidate f against the target y, given the picks s.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// The log-likelihood per row that f adds to an additive model of all the picks.
+    #[default]
+    Gain,
+    /// Battiti's MIFS: the redundancy is β·Σ I(f;s).
+    Battiti,
+    /// Kwak and Choi's MIFS-U: the redundancy is β·Σ I(f;s)·I(s;y)/H(s).
+    Kwak,
+    /// Peng, Long and Ding's mRMR: the redundancy is the mean of I(f;s).
+    #[strum(to_string = "peng", serialize = "mrmr")]
+    Peng,
+    /// Estévez and others' NMIFS: the redundancy is the mean of I(f;s)/min(H(f), H(s)).
+    Estevez,
+    /// Yang and Moody's joint mutual information: Σ I(f,s;y).
+    Jmi,
+    /// Bennasar, Hicks and Setchi's variant of it: the least I(f,s;y).
+    Jmim,
+    /// Fleuret's conditional mutual information: the least of I(f;y) and every I(f;y|s).
+    Cmim,
+    /// Meyer and Bontempi's double input symmetrical relevance: Σ I(f,s;y)/H(f,s,y).
+    Disr,
+}
+
+impl Method {
+    /// Whether the score sets relevance against redundancy, by a [`Scheme`].
+    pub fn weighs_redundancy(self) -> bool {
+        matches!(self, Self::Battiti | Self::Kwak | Self::Peng | Self::Estevez)
+    }
+
+    /// Whether the picks' terms combine by their minimum rather than their sum.
+    pub(super) fn takes_minimum(self) -> bool {
+        matches!(self, Self::Jmim | Self::Cmim)
+    }
+}
 
 /// How relevance I and redundancy R make a score.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
@@ -64,6 +119,10 @@ pub struct RankOptions {
     pub keep: Vec<String>,
     /// The base of the logarithm: e for nats, 2 for bits.
     pub base: f64,
+    /// How many half-samples measure each column's stability; none by default.
+    pub n_resamples: usize,
+    /// Seeds those, and the sample from which the bins of a table in pieces are chosen.
+    pub seed: u64,
 }
 
 impl Default for RankOptions {
@@ -78,11 +137,21 @@ impl Default for RankOptions {
             correction: true,
             keep: Vec::new(),
             base: std::f64::consts::E,
+            n_resamples: 0,
+            seed: 0,
         }
     }
 }
 
 impl RankOptions {
+    /// Refuses what [`check`](Self::check) does, and a search that a table of `n_columns` is too wide for.
+    pub(crate) fn check_for(&self, n_columns: usize) -> Result<()> {
+        self.check()?;
+        let n_columns = if self.direction == Direction::Backward { n_columns } else { 0 };
+        let what = "the number of columns in a backward search";
+        Error::check_limit(what, n_columns, MAX_BACKWARD_COLUMNS, "search forward")
+    }
+
     /// Refuses values out of range, and options that do not apply to the method.
     pub fn check(&self) -> Result<()> {
         self.bins.check()?;
@@ -102,6 +171,11 @@ impl RankOptions {
                  \"estevez\""
             );
             return Err(Error::option("scheme", "\"miq\"", expected));
+        }
+        Error::check_limit("n_resamples", self.n_resamples, MAX_RESAMPLES, "100 is plenty")?;
+        if self.n_resamples > 0 && self.method != Method::Gain {
+            let expected = format!("none with method={method:?}; it applies to \"gain\"");
+            return Err(Error::option("n_resamples", self.n_resamples, expected));
         }
         let mut seen = std::collections::HashSet::new();
         if let Some(name) = self.keep.iter().find(|&name| !seen.insert(name)) {

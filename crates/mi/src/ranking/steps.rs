@@ -2,8 +2,6 @@
 
 use ndarray::Array2;
 
-use super::standing::Standing;
-
 /// The most cells of a score matrix. A longer search runs without one.
 pub const MAX_SCORE_CELLS: usize = 25_000_000;
 
@@ -18,12 +16,13 @@ impl Steps {
         Self { n_columns, scores: Some(Vec::with_capacity(capacity)) }
     }
 
-    pub fn record(&mut self, candidates: &[Standing], unit: f64) {
+    /// Adds a step, from its candidates' columns and scores.
+    pub fn record(&mut self, candidates: impl IntoIterator<Item = (usize, f64)>) {
         self.scores.take_if(|scores| scores.len() + self.n_columns > MAX_SCORE_CELLS);
         if let Some(scores) = &mut self.scores {
             let start = scores.len();
             scores.resize(start + self.n_columns, f64::NAN);
-            candidates.iter().for_each(|c| scores[start + c.column] = c.score * unit);
+            candidates.into_iter().for_each(|(column, score)| scores[start + column] = score);
         }
     }
 

@@ -14,9 +14,9 @@ fn rank_in_pieces(problem: &Problem, cut: usize, options: &RankOptions) -> Resul
     });
     let pieces = tables.iter().zip(&ranges).map(|([features, targets], rows)| {
         let weights = problem.weights.as_ref().map(|weights| &weights[rows.clone()]);
-        Piece { features, targets, weights }
+        Piece { features, targets, weights, groups: None }
     });
-    let mut survey = Survey::new(options.bins, 0)?;
+    let mut survey = Survey::for_ranking(options)?;
     for (piece, rows) in pieces.clone().zip(&ranges) {
         survey.add(piece, rows.start as u64, monitor)?;
     }
@@ -31,8 +31,8 @@ fn rank_in_pieces(problem: &Problem, cut: usize, options: &RankOptions) -> Resul
     };
     let mut joined = packed[0].clone();
     packed[1..].iter().try_for_each(|piece| joined.append(piece.clone()))?;
-    let rank = |source| plan.outline().rank(source, options, monitor);
-    Ok([rank(Source::Local(&joined))?, rank(Source::Remote(&count))?])
+    let rank = |source| plan.rank(source, options, monitor);
+    Ok([rank(CountSource::Local(&joined))?, rank(CountSource::Remote(&count))?])
 }
 
 proptest! {

@@ -2,37 +2,36 @@
 
 use tabsight_base::{Monitor, Result};
 
+use super::candidate::{Candidate, Tier, extreme};
 use super::criterion::Criterion;
-use super::standing::{Standing, Tier};
-use super::steps::Steps;
-use super::{Size, stopping};
+use super::stopping;
+use crate::Size;
+use crate::counting::MIN_COLUMNS_PER_TASK;
+use crate::ranking::steps::Steps;
 
 /// Up to `n_picks` picks, best first. The others stay in `candidates`.
 pub(super) fn search(
     criterion: &Criterion<'_>,
-    candidates: &mut Vec<Standing>,
+    candidates: &mut Vec<Candidate>,
     n_picks: usize,
     steps: &mut Steps,
     monitor: &Monitor,
-) -> Result<Vec<Standing>> {
+) -> Result<Vec<Candidate>> {
     let (options, method) = (criterion.options, criterion.options.method);
     let min_features = match options.k {
         Size::Auto { min_features } => Some(min_features),
         _ => None,
     };
-    if min_features.is_some() {
-        stopping::reject_irrelevant(criterion, candidates);
-    }
     monitor.begin("ranking", if min_features.is_some() { 0 } else { n_picks });
     let mut wanted = criterion.wanted(candidates);
     let (mut picks, mut n_terms) = (Vec::new(), 0);
-    while let Some(best) = super::extreme(candidates, Standing::beats) {
+    while let Some(best) = extreme(candidates, Candidate::beats) {
         let has_enough = min_features.is_some_and(|least| picks.len() >= least);
         if has_enough && candidates[best].tier >= Tier::Rejected {
             break;
         }
         let (pick, unit) = (candidates[best], criterion.unit(n_terms));
-        picks.push(Standing { score: pick.score * unit, ..pick });
+        picks.push(Candidate { score: pick.score * unit, ..pick });
         wanted[pick.column] = false;
         monitor.advance(1)?;
         let is_last = picks.len() == n_picks;
@@ -40,8 +39,8 @@ pub(super) fn search(
         n_terms += usize::from(adds_term);
         let must_ask = adds_term && wanted.contains(&true);
         let asking = || must_ask.then(|| criterion.ask(pick.column, &wanted, monitor));
-        let found = criterion.informant.overlap(asking, || {
-            steps.record(candidates, unit);
+        let found = criterion.source.overlap(wanted.len(), asking, || {
+            steps.record(candidates.iter().map(|it| (it.column, it.score * unit)));
             candidates.remove(best);
         });
         if is_last {
@@ -49,7 +48,7 @@ pub(super) fn search(
         }
         let Some(mut found) = found.transpose()? else { continue };
         let spots_copies = options.correction && !method.weighs_redundancy();
-        criterion.informant.update(candidates, |candidate| {
+        criterion.source.update(candidates, MIN_COLUMNS_PER_TASK, |(_, candidate)| {
             let (column, before) = (candidate.column, candidate.combined);
             if !wanted[column] {
                 return;

@@ -2,22 +2,22 @@
 
 use tabsight_base::{Monitor, Result};
 
+use super::candidate::{Candidate, extreme};
 use super::criterion::Criterion;
-use super::standing::Standing;
-use super::steps::Steps;
+use crate::ranking::steps::Steps;
 
 /// All `candidates`, best first.
 pub(super) fn search(
     criterion: &Criterion<'_>,
-    mut candidates: Vec<Standing>,
+    mut candidates: Vec<Candidate>,
     steps: &mut Steps,
     monitor: &Monitor,
-) -> Result<Vec<Standing>> {
+) -> Result<Vec<Candidate>> {
     let mut remains = criterion.wanted(&candidates);
     let varying: Vec<usize> = (0..remains.len()).filter(|&c| criterion.varies(c)).collect();
     monitor.begin("scoring pairs", varying.len());
     // terms[i][f] is what the i-th varying column contributes to the column f.
-    let terms = criterion.informant.map(varying.len(), |index| {
+    let terms = criterion.source.map(varying.len(), |index| {
         let (pick, mut others) = (varying[index], remains.clone());
         others[pick] = false;
         let found = criterion.ask(pick, &others, monitor)?;
@@ -31,7 +31,7 @@ pub(super) fn search(
         sums.iter_mut().zip(row).for_each(|(sum, term)| *sum += term);
     }
     // For a minimum, each column's terms in descending order, so that the least is the last.
-    let mut queues = criterion.informant.map(if takes_minimum { sums.len() } else { 0 }, |f| {
+    let mut queues = criterion.source.map(if takes_minimum { sums.len() } else { 0 }, |f| {
         let others = varying.iter().zip(&terms).filter(|&(&other, _)| other != f);
         let mut queue: Vec<(f64, usize)> = others.map(|(&other, row)| (row[f], other)).collect();
         queue.sort_unstable_by_key(|&(term, _)| std::cmp::Reverse(term.to_bits()));
@@ -50,11 +50,11 @@ pub(super) fn search(
             }
             candidate.score = criterion.score(candidate.column, combined, n_others);
         }
-        let Some(worst) = super::extreme(&candidates, |a, b| b.beats(a)) else { break };
+        let Some(worst) = extreme(&candidates, |a, b| b.beats(a)) else { break };
         let unit = criterion.unit(n_others);
-        steps.record(&candidates, unit);
+        steps.record(candidates.iter().map(|it| (it.column, it.score * unit)));
         let worst = candidates.remove(worst);
-        dropped.push(Standing { score: worst.score * unit, ..worst });
+        dropped.push(Candidate { score: worst.score * unit, ..worst });
         remains[worst.column] = false;
         if let Ok(index) = varying.binary_search(&worst.column) {
             sums.iter_mut().zip(&terms[index]).for_each(|(sum, term)| *sum -= term);

@@ -4,100 +4,57 @@ use std::f64::consts::LOG2_E;
 
 use tabsight_base::{Monitor, Result};
 
-use super::standing::Standing;
-use super::{RankOptions, Scheme};
-use crate::counting::Query;
-use crate::information::{Dependence, Informant};
+use super::candidate::Candidate;
+use crate::counting::TableQuery;
+use crate::information::{Dependence, PlugIn};
+use crate::{CountSource, Method, Plan, RankOptions, Scheme};
 
 /// Keeps the quotient scheme finite without redundancy.
 const QUOTIENT_GUARD: f64 = 1e-6;
 
-/// The criterion that scores a candidate f against the target y, given the picks s.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Method {
-    /// Battiti's MIFS: the redundancy is β·Σ I(f;s).
-    Battiti,
-    /// Kwak and Choi's MIFS-U: the redundancy is β·Σ I(f;s)·I(s;y)/H(s).
-    Kwak,
-    /// Peng, Long and Ding's mRMR: the redundancy is the mean of I(f;s).
-    #[strum(to_string = "peng", serialize = "mrmr")]
-    Peng,
-    /// Estévez and others' NMIFS: the redundancy is the mean of I(f;s)/min(H(f), H(s)).
-    Estevez,
-    /// Yang and Moody's joint mutual information: Σ I(f,s;y).
-    Jmi,
-    /// Bennasar, Hicks and Setchi's variant of it: the least I(f,s;y).
-    Jmim,
-    /// Fleuret's conditional mutual information: the least of I(f;y) and every I(f;y|s).
-    #[default]
-    Cmim,
-    /// Meyer and Bontempi's double input symmetrical relevance: Σ I(f,s;y)/H(f,s,y).
-    Disr,
-}
-
-impl Method {
-    /// Whether the score sets relevance against redundancy, by a [`Scheme`].
-    pub fn weighs_redundancy(self) -> bool {
-        matches!(self, Self::Battiti | Self::Kwak | Self::Peng | Self::Estevez)
-    }
-
-    /// Whether the picks' terms combine by their minimum rather than their sum.
-    pub(super) fn takes_minimum(self) -> bool {
-        matches!(self, Self::Jmim | Self::Cmim)
-    }
-}
-
 /// A criterion applied to one table. It computes in bits.
 pub(super) struct Criterion<'a> {
-    pub informant: &'a Informant<'a>,
+    pub plan: &'a Plan,
+    pub source: CountSource<'a>,
+    plug_in: &'a PlugIn<'a>,
     pub options: &'a RankOptions,
     /// How each column alone depends on the target.
     pub alone: Vec<Dependence>,
     /// Each column's I(f;y).
     pub relevance: Vec<f64>,
     pub target_entropy: f64,
-    pub n_varying: usize,
 }
 
 impl<'a> Criterion<'a> {
     pub fn new(
-        informant: &'a Informant<'a>,
+        plan: &'a Plan,
+        source: CountSource<'a>,
+        plug_in: &'a PlugIn<'a>,
         options: &'a RankOptions,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let wanted: Vec<bool> = informant.outline.roles.iter().map(|role| role.varies()).collect();
-        let n_varying = wanted.iter().filter(|&&varies| varies).count();
-        let answer = informant.ask(&Query { given: None, against: None, wanted }, monitor)?;
+        let wanted: Vec<bool> = plan.roles.iter().map(|role| role.varies()).collect();
+        let answer = plug_in.ask(&TableQuery { given: None, against: None, wanted }, monitor)?;
         let bits = |found: &Dependence| found.excess(options.correction).max(0.0) * LOG2_E;
         Ok(Self {
-            informant,
+            plan,
+            source,
+            plug_in,
             options,
             relevance: answer.columns.iter().map(bits).collect(),
             alone: answer.columns,
             target_entropy: answer.against_entropy * LOG2_E,
-            n_varying,
         })
     }
 
     /// A constant column scores 0 and changes no other score.
     #[inline]
     pub fn varies(&self, column: usize) -> bool {
-        self.informant.outline.roles[column].varies()
+        self.plan.roles[column].varies()
     }
 
     /// Marks those of `candidates` that vary.
-    pub fn wanted(&self, candidates: &[Standing]) -> Vec<bool> {
+    pub fn wanted(&self, candidates: &[Candidate]) -> Vec<bool> {
         let mut wanted = vec![false; self.alone.len()];
         candidates.iter().for_each(|c| wanted[c.column] = self.varies(c.column));
         wanted
@@ -110,8 +67,8 @@ impl<'a> Criterion<'a> {
         wanted: &[bool],
         monitor: &Monitor,
     ) -> Result<Vec<Dependence>> {
-        let query = Query { given: Some(pick), against: None, wanted: wanted.to_vec() };
-        Ok(self.informant.ask(&query, monitor)?.columns)
+        let query = TableQuery { given: Some(pick), against: None, wanted: wanted.to_vec() };
+        Ok(self.plug_in.ask(&query, monitor)?.columns)
     }
 
     /// The dependences from which [`term`](Self::term) is made.
@@ -119,8 +76,8 @@ impl<'a> Criterion<'a> {
         if !self.options.method.weighs_redundancy() {
             return self.given(pick, wanted, monitor);
         }
-        let query = Query { given: None, against: Some(pick), wanted: wanted.to_vec() };
-        Ok(self.informant.ask(&query, monitor)?.columns)
+        let query = TableQuery { given: None, against: Some(pick), wanted: wanted.to_vec() };
+        Ok(self.plug_in.ask(&query, monitor)?.columns)
     }
 
     /// What `pick` contributes to the score of `candidate`.
@@ -133,7 +90,7 @@ impl<'a> Criterion<'a> {
         let per = |bits: f64, nats: f64| if nats > 0.0 { bits / (nats * LOG2_E) } else { 0.0 };
         let entropy = |column: usize| self.alone[column].entropy;
         match self.options.method {
-            Method::Battiti | Method::Peng | Method::Cmim => shared,
+            Method::Battiti | Method::Peng | Method::Cmim | Method::Gain => shared,
             Method::Kwak => shared * per(self.relevance[pick], entropy(pick)),
             Method::Estevez => per(shared, entropy(candidate).min(entropy(pick))),
             Method::Jmi | Method::Jmim => together,
@@ -150,7 +107,7 @@ impl<'a> Criterion<'a> {
             Method::Battiti | Method::Kwak => self.options.beta * combined,
             Method::Peng | Method::Estevez => combined / n_picks as f64,
             Method::Jmi | Method::Jmim | Method::Disr => return combined,
-            Method::Cmim => return relevance.min(combined),
+            Method::Cmim | Method::Gain => return relevance.min(combined),
         };
         match self.options.scheme {
             Scheme::Mid => relevance - redundancy,

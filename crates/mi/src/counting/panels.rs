@@ -1,5 +1,6 @@
 //! The codes of a table, laid out for counting.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*, u8x16};
@@ -20,7 +21,7 @@ const LEVEL_CLASSES: [usize; 3] = [17, 64, BYTE_LEVELS];
 
 /// A binned table, or a piece of one, in about a byte per cell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Packed {
+pub(crate) struct Panels {
     pub(super) layout: Layout,
     pub(super) tiles: Vec<Tile>,
     /// The columns that it was packed from, or none.
@@ -87,7 +88,7 @@ impl Layout {
     }
 }
 
-impl Packed {
+impl Panels {
     /// Packs `columns`; `None` stands for one that is never counted.
     pub(crate) fn new(
         columns: &[Option<Codes>],
@@ -135,6 +136,28 @@ impl Packed {
         self.n_rows() * (codes + 1 + 8 * usize::from(self.is_weighted()))
     }
 
+    /// All the codes of a column, or else of the target.
+    pub fn codes(&self, column: Option<usize>) -> Cow<'_, Codes> {
+        match column.and_then(|column| self.by_column.get(column)?.as_ref()) {
+            Some(codes) => Cow::Borrowed(codes),
+            None => {
+                let n_levels = self.layout.levels_of(column).max(1);
+                Cow::Owned(Codes::new(n_levels, self.words(column).into_iter()))
+            }
+        }
+    }
+
+    /// The same, as plain numbers.
+    pub(super) fn words(&self, column: Option<usize>) -> Vec<u32> {
+        let (mut codes, mut start) = (vec![0; self.n_rows()], 0);
+        for tile in &self.tiles {
+            let slots = &mut codes[start..start + tile.n_rows()];
+            self.zip_codes(tile, column, slots, |slot, code| *slot = code);
+            start += tile.n_rows();
+        }
+        codes
+    }
+
     /// Adds the rows of another piece that was binned by the same plan.
     pub fn append(&mut self, other: Self) -> Result<()> {
         if self.layout != other.layout {
@@ -157,15 +180,14 @@ impl Packed {
         slots: &mut [T],
         visit: impl Fn(&mut T, u32),
     ) {
-        fn zip<T, C: Copy + Into<u32>>(slots: &mut [T], codes: &[C], visit: impl Fn(&mut T, u32)) {
-            slots.iter_mut().zip(codes).for_each(|(slot, &code)| visit(slot, code.into()));
-        }
         let (codes, first) = match column.map(|c| (self.by_column.get(c), self.layout.places[c])) {
             None => (&tile.target, 0),
             Some((Some(Some(codes)), _)) => (codes, tile.first_row),
             Some((_, None)) => return slots.iter_mut().for_each(|slot| visit(slot, 0)),
             Some((_, Some((panel, lane)))) => match &tile.panels[panel] {
-                PanelCodes::Words(words) => return zip(slots, words, visit),
+                PanelCodes::Words(words) => {
+                    return slots.iter_mut().zip(words).for_each(|(slot, &code)| visit(slot, code));
+                }
                 PanelCodes::Bytes { bytes, start } => {
                     let (bytes, width) =
                         (&bytes[start + lane..], self.layout.panels[panel].columns.len());
@@ -174,10 +196,7 @@ impl Packed {
                 }
             },
         };
-        match &codes.values {
-            CodeValues::Bytes(bytes) => zip(slots, &bytes[first..], visit),
-            CodeValues::Words(words) => zip(slots, &words[first..], visit),
-        }
+        codes.zip(first, slots.iter_mut(), |slot, code| visit(slot, code as u32));
     }
 }
 

@@ -1,13 +1,9 @@
 //! Which of two candidates is the better: by tier, then score, then the rules for ties.
 
-use super::criterion::Criterion;
-use super::stopping;
-use crate::outline::Role;
+use crate::Method;
 
 /// Scores this close, relative to their size or to 1 bit, are tied.
 const TIE: f64 = 1e-12;
-/// A categorical column with more levels than `auto` ever makes has "many".
-const MANY_LEVELS: usize = 18;
 
 /// Every column of a tier comes before every column of the next, whatever they score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +21,7 @@ pub(super) enum Tier {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Standing {
+pub(super) struct Candidate {
     pub column: usize,
     pub tier: Tier,
     pub score: f64,
@@ -37,24 +33,10 @@ pub(super) struct Standing {
     pub relevance: f64,
 }
 
-impl Standing {
-    /// The standing of `column` before any pick.
-    pub fn new(criterion: &Criterion<'_>, column: usize, kept: &[usize]) -> Self {
-        let options = criterion.options;
-        let is_noise = || options.correction && !stopping::is_significant(criterion, column);
-        let tier = match criterion.informant.outline.roles[column] {
-            Role::Constant | Role::Identifier => Tier::Constant,
-            Role::Varying { n_levels: MANY_LEVELS.., is_categorical: true } if is_noise() => {
-                Tier::Erratic
-            }
-            _ if options.method.weighs_redundancy() && is_noise() => Tier::Doubtful,
-            _ => Tier::Ordinary,
-        };
-        let place = kept.iter().position(|&other| other == column);
-        let tier = place.map_or(tier, |place| Tier::Kept(place as u32));
-        let relevance = criterion.alone[column].excess(options.correction);
-        let combined = if options.method.takes_minimum() { f64::INFINITY } else { 0.0 };
-        let score = criterion.relevance[column];
+impl Candidate {
+    /// The candidate of `column` before any pick.
+    pub fn new(column: usize, tier: Tier, score: f64, relevance: f64, method: Method) -> Self {
+        let combined = if method.takes_minimum() { f64::INFINITY } else { 0.0 };
         Self { column, tier, score, combined, is_determined: false, relevance }
     }
 
@@ -75,7 +57,21 @@ impl Standing {
     }
 
     /// Sorts by tier, then relevance.
-    pub fn sort_by_relevance(standings: &mut [Self]) {
-        standings.sort_by(|a, b| a.tier.cmp(&b.tier).then(b.relevance.total_cmp(&a.relevance)));
+    pub fn sort_by_relevance(candidates: &mut [Self]) {
+        candidates.sort_by(|a, b| a.tier.cmp(&b.tier).then(b.relevance.total_cmp(&a.relevance)));
     }
+}
+
+/// The position of the candidate that `wins` against all others.
+pub(super) fn extreme(
+    candidates: &[Candidate],
+    wins: impl Fn(&Candidate, &Candidate) -> bool,
+) -> Option<usize> {
+    let mut best = (0, *candidates.first()?);
+    for (position, candidate) in candidates.iter().enumerate() {
+        if wins(candidate, &best.1) {
+            best = (position, *candidate);
+        }
+    }
+    Some(best.0)
 }
