@@ -1,5 +1,7 @@
 //! A column as a small whole number per row, and the joint value of several.
 
+use std::ops::AddAssign;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tabsight_base::{Monitor, Result};
@@ -93,8 +95,23 @@ impl Codes {
     }
 
     /// Adds to each of `sums` the entry of `table` at the code of its row, from the row `first` on.
-    pub(crate) fn add_mapped(&self, first: usize, table: &[u8], sums: &mut [u8]) {
-        self.zip(first, sums.iter_mut(), |sum, code| *sum += table[code]);
+    #[inline(always)]
+    pub(crate) fn add_mapped<T: Copy + AddAssign>(
+        &self,
+        first: usize,
+        table: &[T],
+        sums: &mut [T],
+    ) {
+        let CodeValues::Bytes(codes) = &self.values else {
+            return self.zip(first, sums.iter_mut(), |sum, code| *sum += table[code]);
+        };
+        // With an entry for every byte, no index needs a check.
+        let mut entries = [table[0]; BYTE_LEVELS];
+        entries[..table.len()].copy_from_slice(table);
+        let codes = &codes[first..][..sums.len()];
+        for row in 0..sums.len() {
+            sums[row] += entries[usize::from(codes[row])];
+        }
     }
 
     /// The joint value of `columns`. Only combinations that occur get a code, so there are never

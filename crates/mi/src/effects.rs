@@ -7,8 +7,8 @@ use tabsight_base::chance::{Estimate, RatioSums};
 use tabsight_base::{Level, Monitor, Result};
 
 use crate::bands::{bands_of, labels};
+use crate::outcome_plan::OutcomePlan;
 use crate::packed::{Key, LevelSums, Line, Predictor, Summand, SumsQuery};
-use crate::target::OutcomePlan;
 use crate::{CountSource, Plan};
 
 /// The leading columns or pairs that get a table.

@@ -11,6 +11,7 @@ mod measures;
 mod moments;
 mod neighbors;
 mod order;
+mod outcome_plan;
 mod packed;
 mod pieces;
 mod plan;
@@ -30,6 +31,7 @@ pub use measures::{
 };
 pub use ndarray;
 pub use neighbors::MAX_NEIGHBORS;
+pub use outcome_plan::MAX_CLASSES;
 pub use packed::{CountSource, Counts, Packed, Query};
 pub use pieces::{MAX_LEVELS, Piece, Survey};
 pub use plan::Plan;
@@ -45,4 +47,3 @@ pub use tabsight_base::{
     Categories, Column, Dataset, Error, Groups, Input, Kind, Level, Monitor, Note, NoteKind,
     Result, Table, Task,
 };
-pub use target::MAX_CLASSES;

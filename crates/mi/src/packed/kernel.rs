@@ -96,11 +96,14 @@ impl Block<'_> {
         let (runs, rest) = self.lines.as_chunks::<8>();
         let words = lanes.map(|lane| &lane.as_chunks::<8>().0[..runs.len()]);
         for (at, run) in runs.iter().enumerate() {
-            let mut codes = words.map(|lane| u64::from_le_bytes(lane[at]));
+            let mut codes = [0; N];
+            for lane in 0..N {
+                codes[lane] = u64::from_le_bytes(words[lane][at]);
+            }
             for &value in run {
-                for (table, codes) in tables.iter_mut().zip(&mut codes) {
-                    table[usize::from(*codes as u8)] += value;
-                    *codes >>= 8;
+                for lane in 0..N {
+                    tables[lane][usize::from(codes[lane] as u8)] += value;
+                    codes[lane] >>= 8;
                 }
             }
         }

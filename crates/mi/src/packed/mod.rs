@@ -6,6 +6,7 @@
 mod kernel;
 mod outcome;
 mod pairs;
+mod recent;
 mod residuals;
 mod rows;
 mod source;
@@ -23,6 +24,7 @@ use crate::counting::Panels;
 pub(crate) use kernel::LevelSums;
 pub(crate) use outcome::{Observed, Outcome};
 pub(crate) use pairs::{PairCells, PairQuery};
+use recent::{Recent, SharedCodes};
 pub(crate) use residuals::{Residuals, ResidualsQuery};
 pub use source::{CountSource, Counts, Query};
 pub(crate) use sums::{Functions, Line, Predictor, Summand, Sums, SumsQuery};
@@ -35,6 +37,8 @@ const MIN_PARALLEL_ROWS: usize = 1 << 13;
 pub struct Packed {
     storage: Storage,
     outcome: Option<Outcome>,
+    #[serde(skip)]
+    recent: Recent,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,14 +89,14 @@ impl From<Panels> for Packed {
 
 impl Packed {
     pub(crate) fn of_panels(panels: Panels, outcome: Option<Outcome>) -> Self {
-        Self { storage: Storage::Panels(panels), outcome }
+        Self { storage: Storage::Panels(panels), outcome, recent: Recent::default() }
     }
 
     pub(crate) fn of_columns(
         columns: impl Iterator<Item = Option<StoredCodes>>,
         outcome: Option<Outcome>,
     ) -> Self {
-        Self { storage: Storage::Columns(columns.collect()), outcome }
+        Self { storage: Storage::Columns(columns.collect()), outcome, recent: Recent::default() }
     }
 
     /// The number of rows.
@@ -123,6 +127,7 @@ impl Packed {
     ///
     /// If the two were not binned by the same plan.
     pub fn append(&mut self, other: Self) -> Result<()> {
+        self.recent = Recent::default();
         match (&mut self.storage, other.storage) {
             (Storage::Panels(own), Storage::Panels(more)) => own.append(more)?,
             (Storage::Columns(own), Storage::Columns(more)) if own.len() == more.len() => {
@@ -176,7 +181,7 @@ impl Packed {
     }
 
     /// Each row's level of each key.
-    fn all_codes(&self, keys: &[&Key]) -> Result<Vec<Cow<'_, Codes>>> {
+    fn all_codes(&self, keys: &[&Key]) -> Result<Vec<SharedCodes<'_>>> {
         let is_stored = |key: &&Key| match key {
             Key::Column(column) => matches!(self.stored(*column), Some(StoredCodes::Dense(_))),
             _ => matches!(key, Key::Time),
@@ -187,20 +192,24 @@ impl Packed {
         }
     }
 
-    fn codes(&self, key: &Key) -> Result<Cow<'_, Codes>> {
-        match key {
-            Key::Column(column) => self.column(*column),
-            Key::Time => Ok(Cow::Borrowed(self.outcome()?.levels())),
-            Key::Grid(axes) => {
+    fn codes(&self, key: &Key) -> Result<SharedCodes<'_>> {
+        let made = match key {
+            Key::Time => return Ok(SharedCodes::Stored(self.outcome()?.levels())),
+            Key::Column(column) => match self.stored(*column) {
+                Some(StoredCodes::Dense(codes)) => return Ok(SharedCodes::Stored(codes)),
+                _ => self.recent.get_or_make(key, || Ok(self.column(*column)?.into_owned())),
+            },
+            Key::Grid(axes) => self.recent.get_or_make(key, || {
                 let (mut cells, mut n_cells) = (vec![0_u8; self.n_rows()], 1);
                 for Bands { column, n_bands, of_level } in axes.iter().rev() {
                     let steps: Vec<u8> = of_level.iter().map(|band| band * n_cells as u8).collect();
                     self.column(*column)?.add_mapped(0, &steps, &mut cells);
                     n_cells *= n_bands;
                 }
-                Ok(Cow::Owned(Codes { n_levels: n_cells, values: CodeValues::Bytes(cells) }))
-            }
-        }
+                Ok(Codes { n_levels: n_cells, values: CodeValues::Bytes(cells) })
+            }),
+        };
+        made.map(SharedCodes::Made)
     }
 
     /// The weights and groups of the rows.

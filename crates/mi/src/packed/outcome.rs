@@ -9,7 +9,7 @@ use tabsight_base::random::mix;
 
 use crate::Codes;
 use crate::binning::bin;
-use crate::target::OutcomePlan;
+use crate::outcome_plan::OutcomePlan;
 
 /// A target's values.
 pub(crate) enum Observed {

@@ -9,8 +9,7 @@ use tabsight_additive::Response;
 use tabsight_base::Result;
 
 use super::kernel::{add, stride_for};
-use super::{Functions, Line, Outcome, Packed, Predictor, Summand, Sums};
-use crate::Codes;
+use super::{Functions, Line, Outcome, Packed, Predictor, SharedCodes, Summand, Sums};
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -27,13 +26,13 @@ pub(super) struct Rows<'a> {
     weights: Option<Cow<'a, [f64]>>,
     pub response: Option<Cow<'a, Response>>,
     intercept: &'a [f64],
-    tables: Vec<(Cow<'a, Codes>, &'a [f64])>,
-    design: Vec<Design<'a>>,
+    tables: Vec<(SharedCodes<'a>, &'a [f64])>,
+    design: Vec<Vectors<'a>>,
 }
 
 /// Some [`Functions`], level by level in whole vectors.
-struct Design<'a> {
-    codes: Cow<'a, Codes>,
+struct Vectors<'a> {
+    codes: SharedCodes<'a>,
     n_functions: usize,
     vectors: Vec<[f64; 8]>,
 }
@@ -53,7 +52,7 @@ impl<'a> Rows<'a> {
                             line[at / 8][at % 8] = value;
                         }
                     }
-                    design.push(Design { codes, n_functions: values.len(), vectors });
+                    design.push(Vectors { codes, n_functions: values.len(), vectors });
                 }
                 1 + design.iter().map(|term| term.n_functions).sum::<usize>()
             }
@@ -139,7 +138,7 @@ fn predict<S: Simd>(_: S, rows: &Rows<'_>, first_row: usize, scores: &mut [f64])
     if let [intercept] = rows.intercept {
         scores.fill(*intercept);
         for (codes, table) in &rows.tables {
-            codes.zip(first_row, scores.iter_mut(), |score, code| *score += table[code]);
+            codes.add_mapped(first_row, table, scores);
         }
         return;
     }
@@ -185,7 +184,7 @@ fn weigh_design<S: Simd>(
 ) {
     let (step, mut place) = (rows.step(), 1);
     lines.chunks_exact_mut(step).zip(curvatures).for_each(|(line, &h)| line[0] = h);
-    for Design { codes, n_functions, vectors } in &rows.design {
+    for Vectors { codes, n_functions, vectors } in &rows.design {
         let per_level = n_functions.div_ceil(8);
         for vector in 0..per_level {
             codes.zip(

@@ -1,7 +1,5 @@
 //! Sums by level of what a model makes of each row: its gradient, its curvature and their products.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -10,7 +8,7 @@ use tabsight_base::{Monitor, Result};
 
 use super::kernel::{Block, KEYS_PER_PASS, KeyCodes, LevelSums, add, stride_for};
 use super::rows::{Rows, Scratch};
-use super::{Key, Packed, StoredCodes};
+use super::{Key, Packed, SharedCodes, StoredCodes};
 use crate::Codes;
 
 /// The numbers that are made, and then summed by every key, while they are in the cache.
@@ -18,7 +16,7 @@ const BLOCK_NUMBERS: usize = 1 << 16;
 /// A block has at least this many rows, or its threads would meet too often.
 const MIN_BLOCK_ROWS: usize = 2048;
 /// The rows that one thread scores at once.
-const TILE_ROWS: usize = 512;
+const TILE_ROWS: usize = 1024;
 /// Below this many additions, a task is not worth handing to another thread.
 const MIN_TASK: usize = 1 << 14;
 
@@ -172,9 +170,9 @@ impl Packed {
         let dense: Vec<&Key> = query.keys.iter().filter(|key| sparse(key).is_none()).collect();
         let mut dense = self.all_codes(&dense)?;
         if let Some(groups) = outcome.groups.as_ref().filter(|_| query.by_group) {
-            let by_group = |codes: &Cow<'_, Codes>| {
+            let by_group = |codes: &SharedCodes<'_>| {
                 let (cells, of_row) = cells_of(groups, codes);
-                (cells, Cow::Owned(of_row))
+                (cells, SharedCodes::Made(of_row.into()))
             };
             (sums.cells, dense) = dense.par_iter().map(by_group).unzip();
         }

@@ -5,8 +5,9 @@ use tabsight_base::{Column, Error, Groups, Monitor, Result, Table, screen};
 use super::Piece;
 use crate::binning::Binning;
 use crate::counting::Panels;
+use crate::outcome_plan::OutcomePlan;
 use crate::packed::{Observed, Outcome, StoredCodes};
-use crate::target::{OutcomePlan, numbers};
+use crate::target::numbers;
 use crate::{BinnedColumn, Codes, Discretized, Packed, Plan};
 
 impl Plan {

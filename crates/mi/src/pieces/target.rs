@@ -10,7 +10,8 @@ use super::Survey;
 use super::survey::ColumnSurvey;
 use crate::Method;
 use crate::binning::{Binning, Coding, Purpose, Sample};
-use crate::target::{OutcomePlan, Standardization, TargetPlan, numbers};
+use crate::outcome_plan::{OutcomePlan, Standardization};
+use crate::target::{TargetPlan, numbers};
 
 /// The most combinations of the targets' bins, in a table that is read in pieces.
 const MAX_TARGET_LEVELS: usize = 1 << 24;

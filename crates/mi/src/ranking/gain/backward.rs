@@ -27,7 +27,7 @@ impl Backward {
                 let (column, mut smaller) = (problem.bases[remaining[place]].0, model.clone());
                 let has_column = |term: &mut Term| columns_of(&term.basis.key).contains(&column);
                 let dropped: Vec<Term> = smaller.terms.extract_if(.., has_column).collect();
-                smaller.refit(problem, &search.design)?;
+                smaller.refit(problem, &search.span)?;
                 Ok((cost(problem, &model, &smaller, &dropped), smaller))
             })?;
             let mut step = vec![f64::NAN; problem.bases.len()];

@@ -25,6 +25,8 @@ pub(super) struct Candidate {
     pub overlap: Overlap,
     /// Whether it is still scored at each step.
     pub is_active: bool,
+    /// Whether its evidence is that against an earlier model.
+    pub is_stale: bool,
     /// Which of its shapes is in the model.
     pub shape: Option<usize>,
     /// The number of tries that its p-value allows for.
@@ -57,7 +59,7 @@ pub(super) struct Evidence {
 pub(super) struct Step<'a> {
     pub problem: &'a Problem<'a>,
     pub fit: &'a Fit,
-    /// For each output, the coefficients with which the design would fit the gradients that remain.
+    /// For each output, the coefficients with which the span would fit the gradients that remain.
     pub leftovers: Vec<Vec<f64>>,
     /// The share of the rows' degrees of freedom that the model leaves.
     pub spare: f64,
@@ -71,6 +73,7 @@ impl Candidate {
             basis,
             overlap,
             is_active: true,
+            is_stale: true,
             shape,
             n_tries,
             gradients,
@@ -168,6 +171,7 @@ impl Candidate {
                 add_scaled(&mut gains, weight / fit.curvatures[output] / 2.0, &squares);
             }
         }
+        self.is_stale = false;
         let first = self.shape.map_or(0, |own| own + 1);
         // A curve of a + b would pick up no more than the blur of a's and b's bins.
         let is_determined = self.shape.is_none() && self.is_determined();

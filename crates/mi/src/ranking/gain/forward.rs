@@ -14,6 +14,8 @@ pub(super) const MAX_PICKS: usize = 50;
 /// Once nothing is beyond chance, the search goes on to this many picks, among this many columns.
 const MAX_CHANCE_PICKS: usize = 20;
 const CHANCE_CANDIDATES: usize = 24;
+/// Such a pick must add this much, or it would change no other column's score.
+const MIN_CHANCE_NATS: f64 = 1e-4;
 /// The numbers of picks at which pairs with a pick are screened.
 const PAIR_STEPS: [usize; 7] = [1, 2, 3, 4, 6, 10, 16];
 /// Up to this many columns, every pair is screened before the first pick too.
@@ -43,7 +45,7 @@ pub(super) struct History {
     pub gain_alone: f64,
     pub is_leak: bool,
     pub substitutes: Vec<usize>,
-    /// The pick that took most from it while it was promising, and how much.
+    /// The pick that determined it or else took most from it while it was promising, and how much.
     pub rival: Option<(usize, f64)>,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Forward<'a> {
             let (search, n_picks) = (&mut forward.search, forward.steps.len());
             let mut pick = None;
             if let Some(&at) = kept.get(n_picks) {
+                search.screen()?;
                 let offer = search.offers().into_iter().find(|offer| offer.at == at);
                 pick = offer.map(|offer| search.test(offer)).transpose()?;
             } else if is_beyond_chance && search.has_room() {
@@ -91,7 +94,10 @@ impl<'a> Forward<'a> {
                 search.narrow(CHANCE_CANDIDATES);
             }
             if pick.is_none() && n_picks < least.min(MAX_CHANCE_PICKS) && search.has_room() {
-                let is_open = |it: &Offer| search.columns[it.at].is_active && it.gain > 0.0;
+                let is_open = |it: &Offer| {
+                    let nats = problem.nats(search.model.fit.log_likelihood, it.gain);
+                    search.columns[it.at].is_active && nats > MIN_CHANCE_NATS
+                };
                 let offer = search.offers().into_iter().find(is_open);
                 pick = offer.map(|offer| search.test(offer)).transpose()?;
             }
@@ -124,7 +130,7 @@ impl<'a> Forward<'a> {
         before.iter().for_each(|offer| step[offer.at] = problem.nats(pick.before, offer.gain));
         self.steps.push(step);
         search.add(pick)?;
-        search.screen()?;
+        search.screen_model()?;
         if find_pairs && PAIR_STEPS.contains(&search.picks.len()) {
             search.find_pairs(false)?;
         }
@@ -132,6 +138,11 @@ impl<'a> Forward<'a> {
 
         let mut after = vec![f64::INFINITY; self.columns.len()];
         search.offers().iter().for_each(|offer| after[offer.at] = offer.gain);
+        for offer in before.iter().filter(|it| !it.is_determined && it.at != pick.at) {
+            if search.columns[offer.at].is_determined() {
+                self.columns[offer.at].rival = Some((pick.at, f64::INFINITY));
+            }
+        }
         for offer in before.iter().filter(|offer| offer.is_promising && offer.at != pick.at) {
             let loss = offer.gain - after[offer.at];
             let rival = &mut self.columns[offer.at].rival;
@@ -183,14 +194,15 @@ impl Problem<'_> {
 
 fn settle(search: &mut Search<'_>) -> Result<()> {
     while search.refine()? {
-        search.screen()?;
+        search.screen_model()?;
     }
-    Ok(())
+    search.screen_likely()
 }
 
 /// The columns outside the model, best first. Those among the first `n_ranked` of all that might
 /// claim something are tested; if they are too many, the later ones have NaN for a p-value.
 fn outsiders(search: &mut Search<'_>, n_ranked: usize) -> Result<Vec<Pick>> {
+    search.screen()?;
     let (mut others, mut n_tests) = (Vec::new(), 0);
     for offer in search.offers() {
         let candidate = &search.columns[offer.at];

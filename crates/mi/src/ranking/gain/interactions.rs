@@ -108,6 +108,7 @@ fn lanes(value: impl Fn(usize) -> f32) -> Lanes {
 /// For each partner, about the z-score of the product of two trends or of all cells together,
 /// whichever is larger. It is exact only for unrelated columns, and serves to make a shortlist.
 #[simd]
+#[allow(clippy::needless_range_loop)]
 fn merits<S: Simd>(_: S, cells: &PairCells, n_bands: usize) -> Vec<f32> {
     let (n_partners, n_outputs) = (cells.partners.len(), cells.squares.len());
     let n_free = n_outputs.saturating_sub(1).max(1) as f32;

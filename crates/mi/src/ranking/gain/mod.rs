@@ -8,9 +8,11 @@ mod backward;
 mod basis;
 mod candidate;
 mod forward;
+mod growth;
 mod interactions;
 mod model;
 mod overlap;
+mod pairing;
 mod pairs;
 mod problem;
 mod search;
@@ -22,17 +24,18 @@ use tabsight_base::{Monitor, Note, NoteKind, Result, text};
 
 use super::steps::Steps;
 use super::{Direction, RankOptions, RankedFeature, Ranking, Size};
+use crate::outcome_plan::OutcomePlan;
 use crate::plan::Role;
-use crate::target::OutcomePlan;
 use crate::{CountSource, Plan};
 use backward::Backward;
 use forward::{Forward, MAX_PICKS};
 pub use interactions::MAX_BANDS;
+use pairing::MAX_PAIRED_COLUMNS;
 pub use pairs::{
     MAX_PAIR_COLUMNS, PairOptions, PairRanking, RankedPair, rank_dataset_pairs, rank_pairs,
 };
 use problem::Problem;
-use search::{MAX_PAIRED_COLUMNS, Pick};
+use search::Pick;
 
 /// A column repeats a pick if it adds less than this share of what it tells alone.
 const REPEATING_SHARE: f64 = 0.25;

@@ -6,14 +6,16 @@ use tabsight_additive::{Family, QuasiNewton};
 use tabsight_base::Result;
 
 use super::basis::{Basis, Shape, add_scaled, dot};
-use super::overlap::Design;
+use super::overlap::Span;
 use super::problem::{Fit, Problem};
 use crate::packed::{Key, LevelSums, Predictor};
 
 /// Keeps a coefficient finite where a column separates the classes, and does little else.
 const RIDGE: f64 = 0.01;
-/// The rise in the log-likelihood, over the dispersion, that is not worth another pass.
-const TOLERANCE: f64 = 0.05;
+/// The rise in the log-likelihood, over the dispersion, that is not worth another pass: this for each
+/// row, within these bounds.
+const TOLERANCE_PER_ROW: f64 = 1e-5;
+const TOLERANCE: [f64; 2] = [0.05, 3.0];
 /// A fit starts afresh, up to this many times, when it has changed the curvature by half.
 const MAX_RESTARTS: usize = 4;
 
@@ -87,8 +89,8 @@ impl Model {
     }
 
     /// Refits every term to the table.
-    pub fn refit(&mut self, problem: &Problem<'_>, design: &Design) -> Result<()> {
-        self.maximize(problem, design, |predictor| {
+    pub fn refit(&mut self, problem: &Problem<'_>, span: &Span) -> Result<()> {
+        self.maximize(problem, span, |predictor| {
             let keys = predictor.tables.iter().map(|(key, _)| key.clone()).collect();
             let (fit, sums) = problem.evaluate(predictor, keys)?;
             Ok((fit, sums.totals.iter().map(|total| total[0]).collect(), sums.by_level))
@@ -131,7 +133,7 @@ impl Model {
         let mut model = Self::new(null.clone());
         model.set(basis, shape, level_ridge);
         let before = evaluate(model.predictor(&model.coefficients()))?.0.log_likelihood;
-        model.maximize(problem, &Design::default(), evaluate)?;
+        model.maximize(problem, &Span::default(), evaluate)?;
         Ok((model.fit.log_likelihood - before).max(0.0))
     }
 
@@ -156,15 +158,17 @@ impl Model {
     fn maximize(
         &mut self,
         problem: &Problem<'_>,
-        design: &Design,
+        span: &Span,
         evaluate: impl Fn(Predictor) -> Result<(Fit, Vec<f64>, Vec<LevelSums>)>,
     ) -> Result<()> {
         let (width, mut coefficients) = (problem.width, self.coefficients());
-        let slots = Slots::new(self, problem, design);
+        let slots = Slots::new(self, problem, span);
         let ridge: Vec<f64> = slots.ridges.iter().flat_map(|&it| vec![it; width]).collect();
         for _ in 0..MAX_RESTARTS {
             let start = self.fit.curvatures.clone();
-            let tolerance = TOLERANCE * self.fit.dispersion();
+            let tolerance = (TOLERANCE_PER_ROW * problem.null.n_rows)
+                .clamp(TOLERANCE[0], TOLERANCE[1])
+                * self.fit.dispersion();
             let mut fits = Vec::new();
             let expand = |point: &[f64]| {
                 let (fit, mut gradient, by_level) = evaluate(self.predictor(point))?;
@@ -175,7 +179,7 @@ impl Model {
                 fits.push((point.to_vec(), fit));
                 Ok((value, gradient))
             };
-            let precondition = |way: &mut [f64]| slots.solve(problem, design, &start, way);
+            let precondition = |way: &mut [f64]| slots.solve(problem, span, &start, way);
             QuasiNewton { ridge: ridge.clone(), tolerance }.maximize(
                 &mut coefficients,
                 expand,
@@ -199,21 +203,21 @@ impl Model {
 struct Slots {
     ridges: Vec<f64>,
     shares: Vec<f64>,
-    /// The slot of each function of the design that the model has, and that repeats no other.
-    of_design: Vec<Option<usize>>,
+    /// The slot of each function of the span that the model has, and that repeats no other.
+    of_span: Vec<Option<usize>>,
 }
 
 impl Slots {
-    fn new(model: &Model, problem: &Problem<'_>, design: &Design) -> Self {
+    fn new(model: &Model, problem: &Problem<'_>, span: &Span) -> Self {
         let ridge = if problem.family == Family::Gaussian { 1e-9 } else { RIDGE };
-        let of_design = vec![None; design.functions.len()];
-        let mut slots = Self { ridges: vec![0.0], shares: vec![1.0], of_design };
+        let of_span = vec![None; span.functions.len()];
+        let mut slots = Self { ridges: vec![0.0], shares: vec![1.0], of_span };
         for term in &model.terms {
             let first = slots.ridges.len();
-            for (at, &(column, function)) in design.functions.iter().enumerate() {
+            for (at, &(column, function)) in span.functions.iter().enumerate() {
                 let is_own = term.basis.key == Key::Column(column);
-                if is_own && function < term.shape.n_functions && !design.factor.is_skipped(at) {
-                    slots.of_design[at] = Some(first + function);
+                if is_own && function < term.shape.n_functions && !span.factor.is_skipped(at) {
+                    slots.of_span[at] = Some(first + function);
                 }
             }
             slots.ridges.resize(first + term.shape.n_functions, ridge);
@@ -227,15 +231,15 @@ impl Slots {
     }
 
     /// Divides by the information that there would be if all rows had the same curvature.
-    fn solve(&self, problem: &Problem<'_>, design: &Design, curvatures: &[f64], way: &mut [f64]) {
+    fn solve(&self, problem: &Problem<'_>, span: &Span, curvatures: &[f64], way: &mut [f64]) {
         let width = problem.width;
         for (output, (curvature, weight)) in
             curvatures.iter().zip(&problem.output_weights).enumerate()
         {
             let value = |slot: &Option<usize>| slot.map_or(0.0, |slot| way[slot * width + output]);
-            let mut solved: Vec<f64> = self.of_design.iter().map(value).collect();
-            design.factor.solve(&mut solved);
-            for (slot, value) in self.of_design.iter().zip(solved) {
+            let mut solved: Vec<f64> = self.of_span.iter().map(value).collect();
+            span.factor.solve(&mut solved);
+            for (slot, value) in self.of_span.iter().zip(solved) {
                 slot.inspect(|slot| way[slot * width + output] = value);
             }
             for (slot, (share, ridge)) in self.shares.iter().zip(&self.ridges).enumerate() {

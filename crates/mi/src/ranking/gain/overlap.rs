@@ -23,18 +23,18 @@ const BLUR: f64 = 30.0;
 
 /// The functions of the picks, in the order in which they came.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Design {
+pub(super) struct Span {
     /// Each one's column, and its place in that column's basis.
     pub functions: Vec<(usize, usize)>,
     pub factor: Projection,
 }
 
-/// A candidate's functions against those of the [`Design`].
+/// A candidate's functions against those of the [`Span`].
 #[derive(Clone, Debug, Default)]
 pub(super) struct Overlap {
-    /// A row for each function of the design; rows of zeros at the end are left out.
+    /// A row for each function of the span; rows of zeros at the end are left out.
     cross: Vec<f64>,
-    /// The covariance of the part of its functions that the design holds.
+    /// The covariance of the part of its functions that the span holds.
     held: Vec<f64>,
     /// The factor of the covariance that is left, unless nothing is held.
     pub factor: Option<Projection>,
@@ -42,19 +42,19 @@ pub(super) struct Overlap {
 
 impl Overlap {
     /// Takes from each of the `values` of the candidate's functions what it shares with the
-    /// design's functions, when these have the `coefficients`.
+    /// span's functions, when these have the `coefficients`.
     pub fn subtract(&self, coefficients: &[f64], values: &mut [f64]) {
         for (row, coefficient) in self.cross.chunks_exact(values.len()).zip(coefficients) {
             add_scaled(values, -coefficient, row);
         }
     }
 
-    /// The coefficients with which the design imitates this combination of the functions.
-    pub fn imitation(&self, design: &Design, combination: &[f64]) -> Vec<f64> {
+    /// The coefficients with which the span imitates this combination of the functions.
+    pub fn imitation(&self, span: &Span, combination: &[f64]) -> Vec<f64> {
         let rows = self.cross.chunks_exact(combination.len());
         let mut shared: Vec<f64> = rows.map(|row| dot(row, combination)).collect();
-        shared.resize(design.functions.len(), 0.0);
-        design.factor.solve(&mut shared);
+        shared.resize(span.functions.len(), 0.0);
+        span.factor.solve(&mut shared);
         shared
     }
 
@@ -65,7 +65,7 @@ impl Overlap {
     }
 }
 
-impl Design {
+impl Span {
     /// Adds some `functions` of the candidate at `pick`, and updates the active candidates.
     pub fn extend(
         &mut self,

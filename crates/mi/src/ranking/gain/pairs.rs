@@ -7,8 +7,9 @@ use tabsight_base::{Dataset, Error, Input, Monitor, Note, NoteKind, Result, text
 use super::candidate::Candidate;
 use super::forward::Forward;
 use super::interactions::{MAX_BANDS, PairScreen};
+use super::pairing::N_BANDS;
 use super::problem::Problem;
-use super::search::{N_BANDS, Search};
+use super::search::Search;
 use crate::effects::{self, Effects};
 use crate::{Bins, CountSource, MAX_CLASSES, Method, Plan, Size};
 
@@ -192,12 +193,12 @@ impl Plan {
 
 fn measure(search: &Search<'_>, pair: &Candidate) -> Result<RankedPair> {
     let (problem, before) = (search.problem, &search.model.fit);
-    let p_value = search.step().p_value(pair, &search.design, &search.columns)?;
+    let p_value = search.step().p_value(pair, &search.span, &search.columns)?;
     let mut gain = pair.best.gain;
     if p_value <= SIGNIFICANCE {
         let mut model = search.model.clone();
         model.set(&pair.basis, pair.basis.shapes[pair.best.shape], 0.0);
-        model.refit(problem, &search.design)?;
+        model.refit(problem, &search.span)?;
         let rise = model.fit.log_likelihood - before.log_likelihood;
         gain = problem.lasting(rise, pair.best.freedom, before, false);
     }

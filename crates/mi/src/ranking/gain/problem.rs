@@ -6,8 +6,8 @@ use tabsight_additive::Family;
 use tabsight_base::{Monitor, Result};
 
 use super::basis::Basis;
+use crate::outcome_plan::OutcomePlan;
 use crate::packed::{Key, LevelSums, Predictor, Summand, Sums, SumsQuery};
-use crate::target::OutcomePlan;
 use crate::{CountSource, Plan};
 
 /// The share of a quantity's variance below which a fit counts as exact.

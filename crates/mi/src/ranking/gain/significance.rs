@@ -9,7 +9,7 @@ use tabsight_base::{Groups, Result};
 
 use super::basis::{add_scaled, dot};
 use super::candidate::{Candidate, Step};
-use super::overlap::Design;
+use super::overlap::Span;
 use crate::packed::{Key, ResidualsQuery};
 
 /// Beyond about this many rows, a test learns the shape of its tail from a share of them,
@@ -20,18 +20,28 @@ const TESTED_EVENTS: f64 = 2_000.0;
 const TESTED_OUTPUTS: usize = 2;
 /// An adjusted p-value above this claims nothing, so it is not worth refining.
 pub(super) const PLAINLY_CHANCE: f64 = 0.5;
+/// Nor is one below this, for classes in independent rows of equal weight.
+const BEYOND_DOUBT: f64 = 1e-200;
 
 impl Step<'_> {
-    /// The adjusted p-value of what `candidate` adds. `columns` are those that the design is of.
+    /// The adjusted p-value of what `candidate` adds. `columns` are those that the span is of.
     pub fn p_value(
         &self,
         candidate: &Candidate,
-        design: &Design,
+        span: &Span,
         columns: &[Candidate],
     ) -> Result<f64> {
         let screened = candidate.adjusted_p_value();
         if screened > PLAINLY_CHANCE || screened > candidate.surest.p_value * candidate.n_tries {
             return Ok(screened.min(1.0));
+        }
+        let (plan, family) = (self.problem.plan, self.problem.family);
+        let is_plain = !plan.has_groups && !plan.weights.is_weighted();
+        if is_plain
+            && matches!(family, Family::Logistic | Family::Softmax)
+            && screened < BEYOND_DOUBT
+        {
+            return Ok(screened);
         }
         let (shape, weights) = (candidate.surest.shape, &self.problem.output_weights);
         let statistic = |output| candidate.squares(self, output)[shape] / self.fit.squares[output];
@@ -43,7 +53,7 @@ impl Step<'_> {
         let mut least = 1.0_f64;
         for &(_, output) in outputs.iter().take(TESTED_OUTPUTS) {
             least =
-                least.min(chance::adjust(self.test(candidate, output, design, columns)?, n_tries));
+                least.min(chance::adjust(self.test(candidate, output, span, columns)?, n_tries));
             if least <= chance::SIGNIFICANCE {
                 break;
             }
@@ -55,7 +65,7 @@ impl Step<'_> {
         &self,
         candidate: &Candidate,
         output: usize,
-        design: &Design,
+        span: &Span,
         columns: &[Candidate],
     ) -> Result<f64> {
         let (problem, basis) = (self.problem, &candidate.basis);
@@ -71,7 +81,7 @@ impl Step<'_> {
                 let levels = (0..basis.n_levels()).map(|level| level as f64);
                 (vec![(basis.key.clone(), levels.collect())], 0.0)
             }
-            false => self.contrast(candidate, output, design, columns),
+            false => self.contrast(candidate, output, span, columns),
         };
         let predictor = self.fit.predictor.clone();
         let query = ResidualsQuery { predictor, output, contrast, thinning };
@@ -95,7 +105,7 @@ impl Step<'_> {
         &self,
         candidate: &Candidate,
         output: usize,
-        design: &Design,
+        span: &Span,
         columns: &[Candidate],
     ) -> (Vec<(Key, Vec<f64>)>, f64) {
         let (basis, gradients) = (&candidate.basis, candidate.gradients.at(output));
@@ -118,8 +128,8 @@ impl Step<'_> {
         basis.functions().zip(&slopes).for_each(|(it, &slope)| add_scaled(&mut effect, slope, it));
 
         let mut tables = vec![(basis.key.clone(), effect)];
-        let imitation = candidate.overlap.imitation(design, &slopes);
-        for (&(column, function), slope) in design.functions.iter().zip(imitation) {
+        let imitation = candidate.overlap.imitation(span, &slopes);
+        for (&(column, function), slope) in span.functions.iter().zip(imitation) {
             let basis = &columns[columns.partition_point(|it| it.column() < column)].basis;
             let Some(function) = basis.functions().nth(function).filter(|_| slope != 0.0) else {
                 continue;
