@@ -140,6 +140,8 @@ def performance() -> Figure:
 if __name__ == "__main__":
     for draw in (
         ranking,
+        effects,
+        pairs,
         difficulty,
         complexity,
         rules,
