@@ -68,7 +68,7 @@ def large(request, monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
-        {"bins": 10, "categorical": ["code"]},
+        {"method": "cmim", "bins": 10, "categorical": ["code"]},
         {"method": "peng", "k": "auto", "sample_weight": "w"},
         {"method": "disr", "direction": "backward", "bins": "fd", "exclude": ["c"], "keep": ["b"]},
     ],
@@ -82,9 +82,51 @@ def test_rankings_match_those_in_memory(data, large, options):
     np.testing.assert_allclose(found.scores, expected.scores, rtol=0, atol=tolerance)
 
 
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [
+        ("y", {"categorical": ["code"], "sample_weight": "w"}),
+        ("amount", {"groups": "code"}),
+        (["y", "kind"], {}),
+        (ts.Rate("count", "time"), {}),
+        (ts.Survival("time", "died"), {}),
+    ],
+    ids=["classes", "quantity", "joint", "rate", "survival"],
+)
+def test_gains_match_those_in_memory(data, large, y, options):
+    import dask
+
+    generator, score = np.random.default_rng(1), (data["a"] + data["b"].fill_null(0) / 2).to_numpy()
+    amount = score + generator.normal(size=3000)
+    amount[5] = 99_999
+    time, count = generator.exponential(np.exp(-score)), generator.poisson(np.exp(score / 2))
+    made = {"amount": amount, "time": time, "count": count, "died": generator.random(3000) < 0.7}
+    wanted = y.parts().values() if isinstance(y, ts.Rate | ts.Survival) else [y]
+    data = data.with_columns(**{name: made[name] for name in made if name in wanted})
+    # The partitions are the same as on a cluster, whose round trips would take seconds.
+    with dask.config.set(scheduler="sync"):
+        expected, found = (ts.rank_features(it, y, k=2, **options) for it in (data, large(data)))
+    assert (found.features, found.notes) == (expected.features, expected.notes)
+    np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-7)
+    np.testing.assert_allclose(found.p_values, expected.p_values, rtol=1e-4)
+    if not isinstance(y, list):
+        effects = [columns_of(it.effects()) for it in (found, expected)]
+        assert effects[0]["band"] == effects[1]["band"]
+        np.testing.assert_allclose(effects[0]["low"], effects[1]["low"], rtol=1e-7)
+
+
+def test_pairs_match_those_in_memory(data, large):
+    data = data.select("a", "b", "c", y=pl.col("a") * pl.col("c") > 0)
+    expected, found = (ts.rank_pairs(table, "y") for table in (data, large(data)))
+    assert found.pairs[0] == expected.pairs[0] == ("a", "c")
+    np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-7)
+
+
 def test_joint_targets_and_identifiers(data, large):
     data = data.with_columns(id=pl.format("r{}", pl.int_range(3000)))
-    expected, found = (ts.rank_features(t, ["y", "a"], k=3, bins=5) for t in (data, large(data)))
+    expected, found = (
+        ts.rank_features(t, ["y", "a"], method="cmim", k=3, bins=5) for t in (data, large(data))
+    )
     assert (found.features, found.notes) == (expected.features, expected.notes)
     np.testing.assert_array_equal(found.scores, expected.scores)
 
@@ -115,7 +157,7 @@ def test_codes_stay_lazy(data, large):
 def test_bad_tables_get_clear_errors(data, large):
     with pytest.raises(ValueError, match='"a" holds infinity'):
         ts.rank_features(large(data.with_columns(a=1 / (pl.int_range(3000) - 2999))), "y")
-    with pytest.raises(ValueError, match='"same" is a constant target'):
+    with pytest.raises(ValueError, match='target "same" is constant'):
         ts.rank_features(large(data), "same")
     with pytest.raises(ValueError, match="no rows"):
         ts.rank_features(large(data.clear()), "y")
@@ -146,7 +188,8 @@ def test_a_table_that_changes_between_passes_is_refused(data):
         ts.rank_features(table, "y")
 
 
-def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch):
+@pytest.mark.parametrize("options", [{"method": "jmi"}, {"k": 3}], ids=str)
+def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch, options):
     killed = []
 
     def kill_at_second_pick(runtime, label, done, total):
@@ -156,11 +199,13 @@ def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch):
             killed.append(pids[holder])
             os.kill(pids[holder], 9)
 
-    expected = ts.rank_features(data, "y", method="jmi")
+    expected = ts.rank_features(data, "y", **options)
     monkeypatch.setattr("tabsight._runtime.Runtime.report", kill_at_second_pick)
-    found = ts.rank_features(partitioned(data), "y", method="jmi")
+    found = ts.rank_features(partitioned(data), "y", **options)
     assert killed
-    np.testing.assert_array_equal(found.scores, expected.scores)
+    assert found.features == expected.features
+    # Counts are exact, but sums of floats depend on the pieces in their last digits.
+    np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-9 * ("k" in options))
     client.wait_for_workers(2)
 
 
