@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from matplotlib import pyplot
 from matplotlib.figure import Figure

@@ -16,7 +16,11 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX
 
 LONG_CALLS = {
     "rank_features": "ts.rank_features(wide, few, method='jmi', k=20_000)",
-    "backward search": "ts.rank_features(wide[:, :4000], few, method='cmim', direction='backward', bins=200)",
+    "backward search": (
+        "ts.rank_features(wide[:, :4000], few, method='cmim', direction='backward', bins=200)"
+    ),
+    "resamples": "ts.rank_features(tall, labels, k=10, n_resamples=10_000)",
+    "rank_pairs": "ts.rank_pairs(wide, few, bins=8)",
     "information matrix": "ts.mutual_information_matrix(wide[:, :5000], bins=100)",
     "Kraskov": "ts.mutual_information(tall[:, :20], tall[:, 20:], n_neighbors=3)",
     "lazy ranking": "ts.rank_features(pl.concat([frame.lazy()] * 500), 'column_0')",

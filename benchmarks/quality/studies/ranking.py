@@ -86,7 +86,7 @@ def pure_pair() -> Iterator[Figure]:
 
 
 def madelon() -> Iterator[Figure]:
-    """Guyon's recipe: 32 clusters on the corners of a cube in 5 columns, and 15 mixtures of those."""
+    """Guyon's recipe: 32 clusters on the corners of a cube in 5 columns, and 15 mixtures."""
     shape = {"n_informative": 5, "n_redundant": 15, "n_clusters_per_class": 16, "shuffle": False}
     counts = []
     for seed in range(5):
