@@ -74,6 +74,9 @@ def test_the_crash_records_make_sense():
     assert '"caseid" as an identifier' in notes
     assert 'target alone: "injSeverity".' in notes
     ranking = ts.rank_features(crashes, "dead", exclude=["injSeverity", "weight"])
+    assert ranking.features[:2] == ["dvcat", "ageOFocc"]
+    assert set(ranking.features[2:4]) == {"seatbelt", "frontal"}
+    ranking = ts.rank_features(crashes, "dead", method="cmim", exclude=["injSeverity", "weight"])
     assert ranking.features[:3] == ["dvcat", "seatbelt", "ageOFocc"]
 
 

@@ -98,7 +98,6 @@ def test_gains_match_those_in_memory(data, large, y, options):
 
     generator, score = np.random.default_rng(1), (data["a"] + data["b"].fill_null(0) / 2).to_numpy()
     amount = score + generator.normal(size=3000)
-    amount[5] = 99_999
     time, count = generator.exponential(np.exp(-score)), generator.poisson(np.exp(score / 2))
     made = {"amount": amount, "time": time, "count": count, "died": generator.random(3000) < 0.7}
     wanted = y.parts().values() if isinstance(y, ts.Rate | ts.Survival) else [y]
@@ -113,6 +112,15 @@ def test_gains_match_those_in_memory(data, large, y, options):
         effects = [columns_of(it.effects()) for it in (found, expected)]
         assert effects[0]["band"] == effects[1]["band"]
         np.testing.assert_allclose(effects[0]["low"], effects[1]["low"], rtol=1e-7)
+
+
+def test_a_wild_target_is_left_out_of_the_pieces(data):
+    wild = pl.when(pl.int_range(3000) == 5).then(99_999).otherwise(pl.col("a") + pl.col("c"))
+    data = data.select("a", "code", y=wild)
+    expected, found = (ts.rank_features(table, "y") for table in (data, data.lazy()))
+    assert (found.notes, found.n_rows) == (expected.notes, 2999)
+    # That one row still had its say in the other columns' bins.
+    assert found.scores[0] == pytest.approx(expected.scores[0], rel=1e-2)
 
 
 def test_pairs_match_those_in_memory(data, large):

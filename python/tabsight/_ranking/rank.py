@@ -95,8 +95,8 @@ def rank_features(
     --------
     >>> import tabsight as ts
     >>> crashes = ts.datasets.load_nass_cds()
-    >>> ts.rank_features(crashes, "dead", k=3, exclude=["injSeverity", "weight"]).features
-    ['dvcat', 'seatbelt', 'ageOFocc']
+    >>> ts.rank_features(crashes, "dead", k=2, exclude=["injSeverity", "weight"]).features
+    ['dvcat', 'ageOFocc']
     """
     options = RankOptions.of(
         method=method,

@@ -64,7 +64,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     >>> crashes = ts.datasets.load_nass_cds()
     >>> selector = ts.MutualInfoSelector(k=2, exclude=["injSeverity", "weight"])
     >>> selector.fit_transform(crashes.drop("dead"), crashes["dead"]).columns
-    ['dvcat', 'seatbelt']
+    ['dvcat', 'ageOFocc']
     """
 
     def __init__(

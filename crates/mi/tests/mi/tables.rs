@@ -65,8 +65,13 @@ pub fn bins() -> impl Strategy<Value = Bins> {
 
 pub fn options() -> impl Strategy<Value = RankOptions> {
     let sizes = vec![Size::All, Size::Count(2), Size::Auto { min_features: 1 }];
-    (select(Method::VARIANTS), select(sizes), bins(), any::<[bool; 3]>()).prop_map(
-        |(method, k, bins, [is_quotient, is_backward, correction])| {
+    (
+        prop_oneof![select(&Method::VARIANTS[1..]), Just("gain")],
+        select(sizes),
+        bins(),
+        any::<[bool; 3]>(),
+    )
+        .prop_map(|(method, k, bins, [is_quotient, is_backward, correction])| {
             let method: Method = method.parse().unwrap();
             let is_quotient = is_quotient && method.weighs_redundancy();
             RankOptions {
@@ -78,6 +83,5 @@ pub fn options() -> impl Strategy<Value = RankOptions> {
                 correction,
                 ..RankOptions::default()
             }
-        },
-    )
+        })
 }

@@ -22,7 +22,9 @@ proptest! {
                 prop_assert!(!ranking.features.is_empty());
                 for feature in &ranking.features {
                     prop_assert!(feature.score.is_finite());
-                    prop_assert!((0.0..ranking.target_entropy + ROUNDING).contains(&feature.relevance));
+                    prop_assert!(feature.relevance.is_finite());
+                    prop_assert!((0.0..1.0 + ROUNDING).contains(&feature.explained_alone));
+                    prop_assert!(feature.p_value.is_none_or(|it| (0.0..=1.0).contains(&it)));
                 }
             }
             (first, again) => {

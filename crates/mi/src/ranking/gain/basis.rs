@@ -27,7 +27,7 @@ pub(super) struct Shape {
 #[derive(Debug)]
 pub(super) struct Basis {
     pub key: Key,
-    /// Each level's share of the curvature, before any column is in the model.
+    /// Each level's share of the curvature: for a column, before any is in the model.
     pub shares: Vec<f64>,
     /// One function after another. Under `shares` they are orthonormal, with the mean 0.
     values: Vec<f64>,

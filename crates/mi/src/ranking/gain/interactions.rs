@@ -82,7 +82,7 @@ impl PairScreen<'_> {
 
         let axes: Vec<_> =
             found.iter().map(|(_, pair)| pair.map(|at| query.columns[at].clone())).collect();
-        let masses = problem.masses(axes.iter().cloned().map(Key::Grid).collect())?;
+        let masses = problem.masses(fit, axes.iter().cloned().map(Key::Grid).collect())?;
         let bases =
             axes.into_iter().zip(masses).map(|(axes, sums)| Basis::of_pair(axes, sums.at(0)));
         let bases = bases.filter(|basis| !basis.shapes.is_empty());

@@ -1,10 +1,13 @@
 //! Which pairs a search keeps an eye on.
 
+use tabsight_additive::Family;
 use tabsight_base::Result;
 
+use super::basis::Basis;
 use super::candidate::Candidate;
 use super::interactions::PairScreen;
 use super::search::{PAIR_PRIOR, Search, read_gradients};
+use crate::packed::Key;
 
 pub(super) const N_BANDS: usize = 4;
 /// The pairs that one screen hands on.
@@ -57,6 +60,25 @@ impl Search<'_> {
         self.pairs.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
         let n_in_model = self.pairs.iter().filter(|pair| pair.shape.is_some()).count();
         self.pairs.truncate(n_in_model + MAX_WAITING_PAIRS);
+        Ok(())
+    }
+
+    /// A waiting pair's functions must be orthogonal to its columns' under the model's curvature,
+    /// or it would claim a part of what a column adds alone.
+    pub fn rebuild_pairs(&mut self) -> Result<()> {
+        let is_due = |pair: &&mut Candidate| pair.is_stale && pair.shape.is_none();
+        let due: Vec<&mut Candidate> = self.pairs.iter_mut().filter(is_due).collect();
+        if due.is_empty() || self.problem.family == Family::Gaussian {
+            return Ok(());
+        }
+        let keys = due.iter().map(|pair| pair.basis.key.clone()).collect();
+        for (pair, masses) in due.into_iter().zip(self.problem.masses(&self.model.fit, keys)?) {
+            let Key::Grid(axes) = &pair.basis.key else { continue };
+            let basis = Basis::of_pair(axes.clone(), masses.at(0));
+            if !basis.shapes.is_empty() {
+                pair.basis = basis.into();
+            }
+        }
         Ok(())
     }
 

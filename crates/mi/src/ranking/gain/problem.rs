@@ -99,7 +99,8 @@ impl<'a> Problem<'a> {
         problem.null = problem.evaluate(Predictor { intercept, ..zero }, Vec::new())?.0;
 
         let columns = plan.varying();
-        let masses = problem.masses(columns.iter().map(|&column| Key::Column(column)).collect())?;
+        let masses = problem
+            .masses(&problem.null, columns.iter().map(|&column| Key::Column(column)).collect())?;
         problem.bases = source.map(columns.len(), |at| {
             let basis = Basis::of_column(columns[at], plan.feature(columns[at]), masses[at].at(0));
             monitor.check().map(|()| (columns[at], Arc::new(basis)))
@@ -112,9 +113,9 @@ impl<'a> Problem<'a> {
         self.source.sums(SumsQuery::new(predictor, summand, keys), self.monitor)
     }
 
-    /// The curvature in each level of each key, before any column is in the model.
-    pub fn masses(&self, keys: Vec<Key>) -> Result<Vec<LevelSums>> {
-        Ok(self.sums(self.null.predictor.clone(), Summand::Curvature(Vec::new()), keys)?.by_level)
+    /// The curvature of a `fit` in each level of each key.
+    pub fn masses(&self, fit: &Fit, keys: Vec<Key>) -> Result<Vec<LevelSums>> {
+        Ok(self.sums(fit.predictor.clone(), Summand::Curvature(Vec::new()), keys)?.by_level)
     }
 
     /// The fit of `predictor`, and its gradients by the levels of `keys`. The first is by output.

@@ -124,6 +124,7 @@ impl<'a> Search<'a> {
     }
 
     fn screen_where(&mut self, wanted: impl Fn(&Candidate) -> bool) -> Result<()> {
+        self.rebuild_pairs()?;
         let columns = self.columns.iter_mut().filter(|it| it.shape.is_some() || wanted(it));
         let all = columns.chain(&mut self.pairs);
         let mut due: Vec<&mut Candidate> = all.filter(|it| it.is_active && it.is_stale).collect();
