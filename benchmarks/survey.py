@@ -172,7 +172,7 @@ CALLS = {
     "plot, idea": plot(lambda c: CALLS["idea, fuzzy"].prepare(c)()),
     "plot, rules": plot(lambda c: SIRUS(c.X, c.labels).rules_),
     "plot, profile": plot(lambda c: ts.profile_clusters(c.X, c.labels)),
-    "report": Call(lambda c: lambda: ts.report(c.X, c.labels).to_html(), sizes=NOT_HUGE),
+    "report": Call(lambda c: lambda: ts.report(c.X, c.labels).to_html()),
 }
 
 

@@ -27,36 +27,28 @@ def step(title: str) -> Iterator[None]:
 
 crashes = ts.datasets.load_nass_cds()
 
-with step("Which columns matter? The table as it comes"):
-    print(ts.rank_features(crashes, "dead", k=3))
+with step("What is wrong with the table as it comes?"):
+    print(*ts.report(crashes, "dead", sections="table").findings, sep="\n")
 
 # The injury score nearly gives the outcome away, and the sampling weight is no risk factor.
 crashes = crashes.drop("injSeverity", "weight")
-
-with step("Which columns matter? Without the leak"):
-    ranking = ts.rank_features(crashes, "dead")
-    print(ranking)
-
-with step("How hard is it?"):
-    difficulty = ts.complexity(crashes, "dead")
-    print(difficulty)
-
-with step("Which rules predict it?"):
-    model = ts.SirusClassifier().fit(crashes, "dead")
-    print(model.rules_)
-
 numbers = crashes.select("frontal", "ageOFocc", "yearacc", "yearVeh", "deploy")
 k_means = make_pipeline(SimpleImputer(), StandardScaler(), KMeans(4, random_state=0)).fit(numbers)
 
-with step("What makes these clusters?"):
-    importance = ts.smart(k_means, numbers)
-    print(importance)
-
-with step("The plots, and all of it as one page"):
-    ranking.plot().figure.savefig(output / "ranking.png", dpi=150)
-    difficulty.plot().figure.savefig(output / "complexity.png", dpi=150)
-    model.rules_.plot().figure.savefig(output / "rules.png", dpi=150)
-    importance.plot().figure.savefig(output / "clusters.png", dpi=150)
+with step("Everything else, in one call"):
     report = ts.report(crashes, "dead", clusters=k_means)
     report.save(output / "report.html")
-    print(*report.findings, f"Open {output / 'report.html'}", sep="\n")
+    print(report)
+
+# Each part is what rank_features, RuleClassifier, difficulty or profile_clusters gives by itself.
+for name, question, answer in [
+    ("ranking", "Which columns matter?", report.ranking),
+    ("rules", "Which rules predict it?", report.rules),
+    ("difficulty", "How hard is it?", report.difficulty),
+    ("clusters", "What makes these clusters?", report.profile),
+]:
+    with step(question):
+        print(answer)
+        answer.plot().figure.savefig(output / f"{name}.png", dpi=150)
+
+print(f"\nOpen {output / 'report.html'}")

@@ -241,7 +241,7 @@ def idea(X, y, n_jobs=None, **options):
     return Outcome(floats(found.to_frame(), "share"), found.notes, found)
 
 
-@entry("label", traits="notes")
+@entry("label", traits="notes weights")
 def report(X, y, **options):
     found = ts.report(X, y, **options)
     errors = [] if found.held_out is None else [found.held_out.error]

@@ -210,6 +210,7 @@ impl PyProblem {
     fn score(&self, predicted: Predicted<'_>, rows: &str) -> PyResult<Option<PyScore>> {
         self.check_shape(&predicted)?;
         let rows = match rows {
+            "first_fold" => Rows::FirstFold,
             "test" => Rows::Test,
             "new_test" => Rows::NewTest,
             _ => Rows::Folds,

@@ -15,6 +15,8 @@ use crate::folds::Folds;
 
 /// Each class costs a model of its own.
 const MAX_CLASSES: usize = 100;
+/// The most columns that a fold's rules are searched in.
+pub(crate) const MAX_RULE_COLUMNS: usize = 2000;
 /// With fewer rows, a held-out score is all luck.
 const MIN_ROWS: usize = 20;
 const MIN_EVENTS: usize = 3;
@@ -43,6 +45,8 @@ impl Default for Options {
 pub enum Rows {
     /// The training rows, each predicted from the other folds.
     Folds,
+    /// Those of the first fold.
+    FirstFold,
     /// The caller's test rows.
     Test,
     /// Those of them that do not [overlap](Problem::overlap) with the training rows.
@@ -163,6 +167,7 @@ impl Problem {
         assert_eq!(predicted.dim(), self.shape());
         let mut positions: Vec<usize> = match rows {
             Rows::Folds => (0..self.n_train).collect(),
+            Rows::FirstFold => self.folds.partition.fold(0).test,
             Rows::Test | Rows::NewTest => (self.n_train..self.table.n_rows()).collect(),
         };
         if rows == Rows::NewTest {
@@ -218,7 +223,8 @@ impl Problem {
     fn note_limits(&mut self) {
         if let Some(size) = self.folds.cap() {
             let text = format!(
-                "Each held-out model was fitted on about {} of the {}; `max_rows` sets that number.",
+                "Each held-out model was fitted on about {} of the {}. `difficulty` \
+                 takes another number as `max_rows`.",
                 text::grouped(size),
                 text::count(self.n_train, "row"),
             );
@@ -227,9 +233,10 @@ impl Problem {
         if self.most_columns() < self.features.len() {
             let text = format!(
                 "In each fold, the linear and the boosted model got the {} of {} that tell most \
-                 on their own.",
+                 on their own, and the rules up to {}.",
                 self.most_columns(),
                 text::count(self.features.len(), "column"),
+                text::grouped(MAX_RULE_COLUMNS),
             );
             self.notes.push(Note::new(NoteKind::Incomplete, text));
         }

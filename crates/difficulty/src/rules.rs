@@ -6,6 +6,7 @@ use serde::Serialize;
 use tabsight_base::{Input, Monitor, Result, Target};
 use tabsight_rules::{Model, Options};
 
+use crate::problem::MAX_RULE_COLUMNS;
 use crate::{Problem, Split};
 
 /// What [`Problem::rules`] found.
@@ -45,13 +46,19 @@ impl Problem {
             predicted.column_mut(column).fill(value);
             return Ok((None, predicted));
         }
+        let mut columns: Vec<usize> = (0..self.features.len()).collect();
+        if columns.len() > MAX_RULE_COLUMNS {
+            columns = self.by_strength(split, &columns);
+            columns.truncate(MAX_RULE_COLUMNS);
+        }
+        let table = self.table.select(&columns);
         let (features, targets) =
-            (self.table.take_rows(&split.train), self.targets.take_rows(&split.train));
+            (table.take_rows(&split.train), self.targets.take_rows(&split.train));
         let input = Input::new(&features, &targets).task(self.target.task()).as_given();
         let groups = self.groups.as_ref().map(|groups| groups.take(&split.train));
         let input = input.weights(split.weights.as_deref()).groups(groups);
         let model = tabsight_rules::fit_with_rounding(input, &Options::default(), false, monitor)?;
-        let own = model.predict(&self.table.take_rows(&split.test), monitor)?;
+        let own = model.predict(&table.take_rows(&split.test), monitor)?;
         for (at, values) in own.columns().into_iter().enumerate() {
             // The training rows may lack a class.
             let column = match &self.target {

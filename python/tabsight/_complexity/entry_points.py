@@ -183,9 +183,7 @@ def read_problem(
     groups: Any = None,
     wild_values: Literal["auto", "keep"] = "auto",
 ) -> Dataset:
-    """Read the features and the target, unless `X` is an earlier call's result."""
-    if isinstance(X, Dataset):
-        return X
+    """Read the features and the target."""
     return read_dataset(
         X,
         y,

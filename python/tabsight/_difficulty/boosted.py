@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -43,18 +43,29 @@ class Booster:
         self._exposure, self._seed = exposure, seed % 2**32
 
     def predict(
-        self, problem: _core.Problem, splits: list[_Split], runtime: Runtime
+        self, problem: _core.Problem, rounds: list[list[_Split]], runtime: Runtime
     ) -> list[NDArray[np.float64]]:
-        """Return the predictions for each split's test rows."""
+        """Return the predictions for the test rows of each split of each round."""
         outcome = problem.outcome()
         y, weights = outcome["values"], outcome["weights"]
-        fits = [_Fit(problem, split, y, weights, self._exposure, self._seed) for split in splits]
-        folds = fits[: problem.n_folds]
-        curves = _in_threads("boosting", _Fit.watch, folds, runtime)
-        longest = max(map(len, curves))
-        losses = np.array([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves])
-        chosen = zip(fits, _core.choose_settings(losses), strict=False)
-        return _in_threads("predicting", lambda it: it[0].predict(it[1] + 1), list(chosen), runtime)
+        shared = (y, weights, self._exposure, self._seed)
+        fits = [[_Fit(problem, split, *shared) for split in splits] for splits in rounds]
+        folds = [own[: problem.n_folds] for own in fits]
+        curves = iter(_in_threads("boosting", _Fit.watch, list(chain(*folds)), runtime))
+        n_trees = []
+        for own, watched in zip(fits, folds, strict=True):
+            n_trees += _choose_trees(list(islice(curves, len(watched))))[: len(own)]
+        chosen = list(zip(chain(*fits), n_trees, strict=True))
+        return _in_threads("predicting", lambda it: it[0].predict(it[1]), chosen, runtime)
+
+
+def _choose_trees(curves: list[NDArray[np.float64]]) -> list[int]:
+    """The number of trees for each fold and then for a test table, from the folds' losses."""
+    longest = max(map(len, curves))
+    losses = np.array([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves])
+    # A fold is alone only where it is so large that choosing for itself gains it nothing.
+    chosen = _core.choose_settings(losses)[-1 if len(curves) == 1 else 0 :]
+    return [setting + 1 for setting in chosen]
 
 
 class _Fit:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -14,11 +15,13 @@ from tabsight._runtime import Runtime, UnsuitableError
 from tabsight._table import Dataset
 
 if TYPE_CHECKING:
+    from tabsight._core._difficulty import _Split
     from tabsight._difficulty.own_model import OwnModel
 
-Rows: TypeAlias = Literal["folds", "test", "new_test"]
+Rows: TypeAlias = Literal["folds", "first_fold", "test", "new_test"]
 
 MAX_ROWS = 50_000
+_CURVE_ROWS = 10_000
 # From the simplest on.
 MODELS = ("linear", "rules", "boosted")
 # A score's interval knows the luck of the scored rows. Folds share their training rows, which adds
@@ -61,24 +64,36 @@ class HeldOutPredictions:
         linear, rules = self.problem.linear(1.0, runtime), self.problem.rules(1.0, runtime)
         self._yardstick = Booster(self.problem.exposure(linear), seed) if model is None else model
         self.predictions = {"linear": linear, "rules": rules["predicted"]}
-        self.predictions["boosted"] = self.predict("boosted", 1.0)
+        [self.predictions["boosted"]] = self._predict([self.problem.splits(1.0, runtime)])
         self.stability = rules["stability"]
         scores = self.scores("folds")
         if scores is None:
             raise UnsuitableError("the training rows' target gives no held-out score")
         self.fold_scores = scores
 
-    def predict(self, name: str, share: float) -> NDArray[np.float64]:
-        """Predict each fold with one model, fitted on a `share` of the other folds."""
+    def learning_curve(self, name: str, shares: Sequence[float]) -> list[_core.Score]:
+        """Score one model on the folds when fitted on each share of its rows, and on all."""
+        problem, runtime = self.problem, self.runtime
+        # One large fold measures the rise well enough.
+        is_large = problem.n_train >= _CURVE_ROWS * problem.n_folds
+        rows: Rows = "first_fold" if is_large and self.scores("first_fold") else "folds"
         if name == "linear":
-            return self.problem.linear(share, self.runtime)
-        if name == "rules":
-            return self.problem.rules(share, self.runtime)["predicted"]
-        splits = self.problem.splits(share, self.runtime)
-        pooled = np.zeros(self.problem.shape)
-        parts = self._yardstick.predict(self.problem, splits, self.runtime)
-        for split, part in zip(splits, parts, strict=True):
-            pooled[split["test"]] = part
+            smaller = [problem.linear(share, runtime) for share in shares]
+        elif name == "rules":
+            smaller = [problem.rules(share, runtime)["predicted"] for share in shares]
+        else:
+            n_splits = 1 if rows == "first_fold" else None
+            smaller = self._predict([problem.splits(it, runtime)[:n_splits] for it in shares])
+        scores = (problem.score(it, rows) for it in [*smaller, self.predictions[name]])
+        return list(filter(None, scores))
+
+    def _predict(self, rounds: list[list[_Split]]) -> list[NDArray[np.float64]]:
+        """The yardstick's pooled predictions for each list of splits."""
+        parts = iter(self._yardstick.predict(self.problem, rounds, self.runtime))
+        pooled = [np.zeros(self.problem.shape) for _ in rounds]
+        for predicted, splits in zip(pooled, rounds, strict=True):
+            for split in splits:
+                predicted[split["test"]] = next(parts)
         return pooled
 
     def scores(self, rows: Rows) -> dict[str, _core.Score] | None:

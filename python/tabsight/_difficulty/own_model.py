@@ -36,15 +36,16 @@ class OwnModel:
         self._tables = [_features(X, data, labels) for X, data in tables]
 
     def predict(
-        self, problem: _core.Problem, splits: list[_Split], runtime: Runtime
+        self, problem: _core.Problem, rounds: list[list[_Split]], runtime: Runtime
     ) -> list[NDArray[np.float64]]:
-        """Return the predictions for each split's test rows."""
+        """Return the predictions for the test rows of each split of each round."""
         if problem.task == "classification" and not hasattr(self._model, "predict_proba"):
             raise TypeError(
                 "the target holds classes, so model needs predict_proba; wrap a classifier in "
                 'CalibratedClassifierCV, or pass task="regression" for a regressor'
             )
         outcome, rows = problem.outcome(), problem.input_rows()
+        splits = [split for splits in rounds for split in splits]
         tracked = runtime.track("fitting your model", splits, len(splits))
         return [self._predict(problem, split, outcome, rows) for split in tracked]
 

@@ -177,8 +177,7 @@ def analyse_difficulty(held_out: HeldOutPredictions) -> Difficulty:
 
 def _add_learning_curve(result: Difficulty, held_out: HeldOutPredictions, verdict: Verdict) -> None:
     problem, name = held_out.problem, best_of(held_out.fold_scores)
-    smaller = (problem.score(held_out.predict(name, share), "folds") for share in _CURVE_SHARES)
-    curve = [*filter(None, smaller), held_out.fold_scores[name]]
+    curve = held_out.learning_curve(name, _CURVE_SHARES)
     sizes = [problem.training_size(share) for share in (*_CURVE_SHARES, 1.0)]
     result._curve = dict(zip(sizes, map(Interval.of, curve), strict=True))
     result._curve_model = name

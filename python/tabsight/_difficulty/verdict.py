@@ -48,6 +48,11 @@ def quoted(names: Sequence[object]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
+def score_digits(best: float, baseline: float) -> int:
+    """Return the decimals to word scores with. Those near 0 or 1 need another to differ."""
+    return 3 if (abs(best) < 0.1 and not baseline) or best > 0.98 else 2
+
+
 @dataclass
 class Verdict:
     """Words the scores of the three models on the same rows."""
@@ -64,8 +69,7 @@ class Verdict:
         self._top = self.scores[self.best].estimate
         gain = self._top.value - self.baseline
         self._gap = min(_GAP, _GAP_SHARE * gain)
-        # Scores near either end need another digit to differ.
-        self._digits = 3 if (abs(gain) < 0.1 and not self.baseline) or self._top.value > 0.98 else 2
+        self._digits = score_digits(self._top.value, self.baseline)
 
     def number(self, value: float) -> str:
         """Format a score."""
@@ -87,7 +91,7 @@ class Verdict:
             "classification": f'The classes of "{self.target}" can be told apart',
             "regression": f'"{self.target}" can be predicted',
             "rate": f'The rate of "{self.target}" can be predicted',
-            "survival": f'Early and late "{self.target}" events can be told apart',
+            "survival": f'High and low risks of "{self.target}" can be told apart',
         }[self.task]
         model = self.labels[self.best]
         return f"{claim} {grade}: on {self.scored_on}, {model} reached {self._top_score()}."

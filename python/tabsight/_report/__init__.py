@@ -1,4 +1,4 @@
-"""Every analysis in one call, as one page."""
+"""Every analysis of a table, as one page."""
 
 from tabsight._report.build import report
 from tabsight._report.related import RelatedColumns

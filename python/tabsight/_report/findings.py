@@ -1,158 +1,205 @@
-"""The sentences that open a report."""
+"""The sentences that open a report. Each rests on a test against chance or on held-out rows."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Hashable, Iterator
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
+from tabsight import _core
+from tabsight._difficulty.verdict import METRICS, quoted, score_digits
+from tabsight._report.contrasts import N_CONTRASTS, is_reversed
+from tabsight._report.outcome import percent
 from tabsight._result import counted
 
 if TYPE_CHECKING:
-    from tabsight._clusters import ClusterRules, Smart
-    from tabsight._complexity import Complexity
-    from tabsight._ranking import Ranking
-    from tabsight._report.related import RelatedColumns
-    from tabsight._report.result import HeldOut, Report
-    from tabsight._rules.cross_validation import SirusCV
+    from tabsight._clusters import ClusterProfile, Smart
+    from tabsight._report.outcome import Outcome
+    from tabsight._report.result import Report, Section
 
-_NAMES_SHOWN = 3
-# Rules that remove less of the baseline's error than this are called no better than it.
-_USEFUL_GAIN = 0.1
-_OVERFIT_COLUMNS_PER_ROW = 0.25
+_N_SEGMENTS = 4
+# In a large table, nearly every pair is beyond chance.
+_LEAST_PAIR_SHARE = 0.002
 # Below this importance, the leading column is not said to make the clusters.
 _DECISIVE_IMPORTANCE = 0.05
 
 
-def of(report: Report) -> list[str]:
-    """Return a sentence or two for each part of `report`."""
-    sentences: list[str] = []
-    if report.ranking is not None:
-        sentences += _ranking(report.ranking, report.selected)
+def by_section(report: Report) -> dict[Section, list[str]]:
+    """Return the findings of each section that has any."""
+    writers: dict[Section, Callable[[Report], Iterator[str]]] = {
+        "table": _table,
+        "columns": _columns,
+        "rules": _rules,
+        "difficulty": _difficulty,
+        "rows": _rows,
+        "segments": _segments,
+    }
+    found = {
+        name: list(write(report)) for name, write in writers.items() if name in report.sections
+    }
+    return {name: sentences for name, sentences in found.items() if sentences}
+
+
+def leaks(report: Report) -> Iterator[str]:
+    """Word the columns that may give the target away."""
+    advice = (
+        "so it may be a leak. If it is not known at the time of predicting, exclude it and run "
+        "the report again."
+    )
+    for name, share in report.overview.follow_ups.items():
+        yield f'"{name}" equals the follow-up time in {percent(share)} of the rows, {advice}'
+    if (ranking := report.ranking) is None:
+        return
+    if names := [it for it in ranking.possible_leaks if it not in report.overview.follow_ups]:
+        subject = f"Each of {quoted(names)}" if len(names) > 1 else quoted(names)
+        yield f'{subject} alone tells most of "{ranking.target}", {advice}'
+
+
+def _table(report: Report) -> Iterator[str]:
+    def concerned(kind: str) -> list[str]:
+        notes = (note for note in report.overview.notes if note.kind == kind)
+        return list(dict.fromkeys(name for note in notes for name in note.columns))
+
+    yield from leaks(report)
+    if names := concerned("identifier"):
+        verb = "only names the rows, and was" if len(names) == 1 else "only name the rows, and were"
+        yield f"{quoted(names)} {verb} left out."
+    if any(note.kind == "copies" for note in report.overview.notes):
+        yield "Many rows are exact copies of others, so each counts once as evidence."
+    if names := concerned("wild_value"):
+        verb = "holds" if len(names) == 1 else "hold"
+        yield f"{quoted(names)} {verb} values far from all others, which look like codes or totals."
+    if names := concerned("rare_class"):
+        yield f"{quoted(names)} has a label that hardly any row has; those rows were left out."
+
+
+def _columns(report: Report) -> Iterator[str]:
     if report.related is not None:
-        sentences.append(_related(report.related))
-    if report.complexity is not None:
-        sentences += _difficulty(report.complexity)
-    if report.cv is not None and (held_out := report.held_out) is not None:
-        sentences.append(_rules(report.cv, held_out))
-    if report.cluster_rules is not None:
-        sentences.append(_clusters(report.cluster_rules, report.smart))
-    return sentences
-
-
-def _listed(names: Sequence[object]) -> str:
-    *first, last = (f'"{name}"' for name in names[:_NAMES_SHOWN])
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _ranking(ranking: Ranking, selected: Sequence[object]) -> Iterator[str]:
-    target = f'"{ranking.target}"'
+        if not report.related.pairs:
+            yield "No two columns share information beyond chance."
+        for first, second, share in report.related.pairs[:1]:
+            yield (
+                f"The closest columns are {quoted([first, second])}: one holds {share:.0%} of the "
+                "information in the other."
+            )
+    if report.ranking is None or (outcome := report.outcome) is None:
+        return
+    selected, target = report.selected, f'"{outcome.name}"'
     if not selected:
-        yield f"No column on its own tells more about {target} than chance would."
+        yield f"No column tells more about {target} than chance would."
         return
-    of_all = f"Of {counted(len(ranking.features), 'column')}, {len(selected):,}"
-    verb = "adds" if len(selected) == 1 else "add"
-    lead = ", led by" if len(selected) > _NAMES_SHOWN else ":"
-    yield f"{of_all} {verb} information about {target} beyond chance{lead} {_listed(selected)}."
-    if leaks := ranking.possible_leaks:
-        subject = f"Each of {_listed(leaks)}" if len(leaks) > 1 else _listed(leaks)
-        yield (
-            f"{subject} alone tells most of {target}, so it may be a leak. If it is not known "
-            "when predicting, exclude it and run the report again."
-        )
-
-
-def _related(related: RelatedColumns) -> str:
-    if not related.pairs:
-        return "No two columns share much information."
-    first, second, share = related.pairs[0]
-    return (
-        f"The closest columns are {_listed([first, second])}: one holds {share:.0%} of the "
-        "information in the other."
+    lead = ", led by" if len(selected) > N_CONTRASTS else ":"
+    yield (
+        f"Of {counted(report.overview.n_columns, 'column')}, {len(selected):,} "
+        f"{'adds' if len(selected) == 1 else 'add'} information about {target} beyond "
+        f"chance{lead} {quoted(selected[:N_CONTRASTS])}."
     )
+    for rule, given in report.contrasts.values():
+        if given:
+            yield outcome.reversal(rule.text, rule.effect, quoted(given))
+        else:
+            yield outcome.contrast(rule.text, rule.then, rule.otherwise)
+    for first, second in telling_pairs(report)[:1]:
+        yield f'What "{first}" means for {target} depends on "{second}".'
 
 
-def _difficulty(complexity: Complexity) -> Iterator[str]:
-    if complexity.task == "regression":
-        yield (
-            f"The best single column has a rank correlation of {complexity['C1']:.2f} with the "
-            "target, ignoring its sign."
-        )
+def telling_pairs(report: Report) -> list[tuple[Hashable, Hashable]]:
+    """Return the pairs whose joint effect is beyond chance and of some size."""
+    if (found := report.pairs) is None:
+        return []
+    is_telling = (found.p_values < _core.SIGNIFICANCE) & (found.explained >= _LEAST_PAIR_SHARE)
+    return list(compress(found.pairs, is_telling))
+
+
+def _rules(report: Report) -> Iterator[str]:
+    if report.rules is None or (outcome := report.outcome) is None:
         return
-    classes = nw.from_native(complexity.by_class(), eager_only=True)
-    error, chance = classes["N3"].to_numpy(), classes["N3_chance"].to_numpy()
-    sentence = f"For {complexity['N3']:.1%} of rows, the most similar row is of another class."
-    if error.any():
-        worst = int(np.argmax(error))
-        sentence += (
-            f' The hardest class is "{complexity.classes[worst]}", at {error[worst]:.0%} where '
-            f"chance would give {chance[worst]:.0%}."
-        )
-    linear = _linear_error(complexity, classes["n_rows"].to_list())
-    if linear is not None and complexity["N3"] > 2 * linear + 0.1:
-        sentence += (
-            f" Linear boundaries err on at most {linear:.1%}, so columns that do not matter may "
-            "swamp the distances."
-        )
-    yield sentence
-
-
-def _linear_error(complexity: Complexity, class_sizes: list[int]) -> float | None:
-    """The errors of all boundaries between pairs of classes, as a share of the rows.
-
-    None if L2 was left out, or if the rows are so few that any labels would be separable.
-    """
-    if "L2" not in complexity or complexity["D1"] >= _OVERFIT_COLUMNS_PER_ROW:
-        return None
-    pair_sizes = list(map(sum, combinations(class_sizes, 2)))
-    errors = nw.from_native(complexity.values("L2"), eager_only=True)["value"].to_numpy()
-    return float(errors @ pair_sizes) / complexity.n_rows
-
-
-def _rules(cv: SirusCV, held_out: HeldOut) -> str:
-    from tabsight._rules.rules import active
-
-    rules = active(cv.best_estimator.rules_)
-    gain = 1 - held_out.error / held_out.baseline_error
-    if not rules or gain < max(_USEFUL_GAIN, _gain_by_luck(cv)):
-        return "On held-out rows, a few rules do little or no better than ignoring the columns."
-    if cv.task == "classification":
-        score = f"has an AUC of {1 - held_out.error:.2f}, against 0.50 for guessing"
+    rules, found = report.rules.printed, report.difficulty
+    if not rules:
+        yield "No rule does better than chance."
+    elif found is None:
+        return
+    elif found.intervals["rules"].low <= found.scores["baseline"] or found.best == "baseline":
+        yield "On held-out rows, rules do no better than guessing."
     else:
-        score = f"explains {1 - held_out.error:.0%} of the variance, against 0% for the mean"
+        digits = score_digits(max(found.scores.values()), found.scores["baseline"])
+        scores = {name: f"{score:z.{digits}f}" for name, score in found.scores.items()}
+        yield (
+            f"{counted(len(rules), 'rule')} {'reaches' if len(rules) == 1 else 'reach'} "
+            f"{METRICS[found.task].with_article} of {scores['rules']} on {found.scored_on}, beside "
+            f"{scores['linear']} for a linear model and {scores['boosted']} for a boosted one."
+        )
+        told = [contrast.rule.text for contrast in report.contrasts.values()]
+        # The rule that tells most among those that say more than one column's split does.
+        for rule in rules:
+            if (
+                rule.text not in told
+                and not is_reversed(rule)
+                and len({it.feature for it in rule.conditions}) > 1
+            ):
+                yield outcome.contrast(rule.text, rule.then, rule.otherwise)
+                break
+
+
+def _difficulty(report: Report) -> Iterator[str]:
+    if report.difficulty is not None:
+        yield from report.difficulty.verdict
+
+
+def _rows(report: Report) -> Iterator[str]:
+    if report.suspects is not None:
+        yield from report.suspects.verdict
+
+
+def _segments(report: Report) -> Iterator[str]:
+    if (profile := report.profile) is None:
+        return
+    shares = sorted(profile.shares.values())
+    sizes = f"{percent(shares[0])} to {percent(shares[-1])}"
+    if len(shares) > 1:
+        yield f"There are {len(shares):,} clusters, with {sizes} of the rows."
+    if profile.verdict:
+        yield profile.verdict
+    if len(shares) <= _N_SEGMENTS:
+        for cluster in profile.sizes:
+            if traits := profile.traits(cluster, 2):
+                yield f"Cluster {cluster} (against all rows): {'; '.join(traits)}."
+    if report.outcome is not None and (sentence := _segment_outcome(profile, report.outcome)):
+        yield sentence
+    if report.smart is not None:
+        yield _dependence(report.smart)
+
+
+def outcome_by_cluster(profile: ClusterProfile, outcome: Outcome) -> list[dict[str, float]]:
+    """Return each cluster's ``value``, ``low`` and ``high``, for the class that is shown."""
+    if profile.outcome is None or outcome.has_many_classes:
+        return []
+    rows = nw.from_native(profile.outcome, eager_only=True).rows(named=True)
+    return [outcome.turned(row, row.get("level")) for row in rows]
+
+
+def _segment_outcome(profile: ClusterProfile, outcome: Outcome) -> str | None:
+    if (p_value := profile.outcome_p_value) is None:
+        return None
+    if p_value >= _core.SIGNIFICANCE:
+        return f'The clusters do not differ in "{outcome.name}" beyond chance.'
+    values = [it["value"] for it in outcome_by_cluster(profile, outcome)]
+    if len(values) != len(profile.sizes):
+        return f'The clusters differ in "{outcome.name}".'
+    known = (it for it in zip(values, map(str, profile.sizes), strict=True) if it[0] == it[0])
+    (low, lowest), *_, (high, highest) = sorted(known)
     return (
-        f"On held-out rows, a model of {counted(len(rules), 'rule')} {score}. Its most stable rule "
-        f"asks whether {rules[0].text}."
+        f"Across the clusters, {outcome.title} runs from {outcome.text(low, high - low)} in "
+        f"cluster {lowest} to {outcome.text(high, high - low)} in cluster {highest}."
     )
 
 
-def _gain_by_luck(cv: SirusCV) -> float:
-    """The share of the baseline's error that useless rules might remove: about three standard
-    errors of an AUC, or of a squared correlation, on so many rows."""
-    model = cv.best_estimator
-    n_rows: int = sum(model.rules_[0].support)
-    if cv.task == "regression":
-        return 9 / n_rows
-    return math.sqrt(3 / (n_rows * np.mean(model.mean_ * (1 - model.mean_))))
-
-
-def _clusters(rules: ClusterRules, smart: Smart | None) -> str:
-    subject = f"The {counted(len(rules.sizes), 'cluster')}"
-    if smart is None:
-        return f"{subject} are described by rules alone; the notes say why."
-    floor = smart.importance[0] / 4
-    leading = [
-        it for it, value in zip(smart.features, smart.importance, strict=True) if value > floor
-    ]
-    if not leading:
-        return f"{subject} do not depend on any single column."
+def _dependence(smart: Smart) -> str:
     if smart.importance[0] < _DECISIVE_IMPORTANCE:
-        return (
-            f"{subject} depend little on any single column: shuffling {_listed(leading[:1])}, "
-            f"which matters most, leaves an F1 of {1 - smart.importance[0]:.2f}."
-        )
-    return f"{subject} depend most on {_listed(leading)}."
+        return "Shuffling any one column, with those related to it, moves few rows between them."
+    pairs = zip(smart.features, smart.importance, strict=True)
+    leading = (name for name, value in pairs if value > smart.importance[0] / 4)
+    columns = [column for name in leading for column in smart.groups[name]]
+    return f"Which cluster a row is in depends most on {quoted(columns)}."

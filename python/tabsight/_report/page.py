@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import base64
+import functools
 import io
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 
 from tabsight import _core, _plotting
-from tabsight._result import Columns, Display
+from tabsight._difficulty.verdict import quoted
+from tabsight._report import charts, findings
+from tabsight._report.outcome import percent
+from tabsight._result import Columns, Display, counted
 
 if TYPE_CHECKING:
+    from jinja2 import Template
+
     from tabsight._report.result import Report
 
 _DOTS_PER_INCH = 170
@@ -30,36 +36,85 @@ _SVG_SETTINGS: dict[Any, Any] = {
 _UNDATED = {"Date": None}
 # matplotlib's settings and the warning filters are shared by all threads.
 _SAVING = threading.Lock()
+_GAPS_SHOWN = 5
+# The notes that say something about the table itself, with their headings, the gravest first.
+_CHECKS = {
+    "copies": "Copies",
+    "wild_value": "Wild values",
+    "rare_class": "Stray labels",
+    "identifier": "Identifiers",
+    "levels": "Levels",
+    "rows_left_out": "Rows left out",
+    "task": "The target",
+}
+_WARNINGS = ("Possible leak", "Copies", "Wild values", "Stray labels")
 
 
 def render(report: Report) -> str:
     """Fill the template. It escapes every value; `Display` escapes its own cells."""
-    from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
     def table(columns: Columns) -> Markup:
         return Markup(Display(columns, max_rows=_MAX_ROWS).html())
 
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return environment.from_string(source).render(
+    checks = list(_checks(report)) if "table" in report.sections else []
+    told = {text for _, text in checks}
+    notes = [
+        it for it in report.notes if it not in told and not (told and it.kind == "possible_leak")
+    ]
+    return _template().render(
         report=report,
+        outcome=report.outcome,
         title=report.title or _default_title(report),
+        findings=findings.by_section(report),
+        checks=checks,
+        warnings=_WARNINGS,
+        pairs=findings.telling_pairs(report),
+        notes=notes,
         version=_core.__version__,
+        charts=charts,
         picture=_picture,
         table=table,
         columns_of=lambda frame: nw.from_native(frame).to_dict(as_series=False),
+        counted=counted,
+        percent=percent,
     )
+
+
+@functools.cache
+def _template() -> Template:
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    folder = resources.files(__package__).joinpath("templates")
+    environment = Environment(
+        loader=FunctionLoader(lambda name: folder.joinpath(name).read_text(encoding="utf-8")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["quoted"] = quoted
+    return environment.get_template("page.html")
+
+
+def _checks(report: Report) -> Iterator[tuple[str, str]]:
+    """What there is to say about the table itself, under headings."""
+    overview = report.overview
+    yield from (("Possible leak", sentence) for sentence in findings.leaks(report))
+    for kind, heading in _CHECKS.items():
+        yield from ((heading, note) for note in overview.notes if note.kind == kind)
+    if overview.constant:
+        yield "Constant", f"All rows are alike in {quoted(overview.constant)}."
+    if gaps := [f'{percent(share)} of "{name}"' for name, share in overview.missing.items()]:
+        rest = len(gaps) - _GAPS_SHOWN
+        more = f", and no more than that of {counted(rest, 'other column')}" if rest > 0 else ""
+        yield "Missing", f"{', '.join(gaps[:_GAPS_SHOWN])}{more}."
 
 
 def _default_title(report: Report) -> str:
-    if report.ranking is not None:
-        return f"What predicts “{report.ranking.target}”"
-    return (
-        "Which columns go together" if report.related is not None else "What makes these clusters"
-    )
+    if report.outcome is not None:
+        return f"What predicts “{report.outcome.name}”"
+    return "Which columns go together" if report.profile is None else "What makes these clusters"
 
 
 def _picture(plot: Callable[[], Any]) -> str:

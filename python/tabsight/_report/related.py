@@ -6,23 +6,17 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
-import numpy as np
-from numpy.typing import NDArray
-
-from tabsight import _core, _plotting
+from tabsight import _plotting
 from tabsight._note import Note
-from tabsight._ranking import mutual_information_matrix
+from tabsight._ranking.related import related_dataset
 from tabsight._result import Columns, Result
 from tabsight._runtime import Runtime
-from tabsight._table import Backend, make_frame, read_dataset
+from tabsight._table import Backend, Dataset, make_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _N_PAIRS = 15
-_MIN_SHARE = 0.02
-_FALSE_ALARMS = 0.05
 
 
 @dataclass(repr=False, eq=False)
@@ -63,40 +57,7 @@ class RelatedColumns(Result):
         return {name: [pair[at] for pair in self.pairs] for at, name in enumerate(names)}
 
 
-def related_columns(X: Any, reading: dict[str, Any], running: dict[str, Any]) -> RelatedColumns:
+def related_columns(data: Dataset, runtime: Runtime) -> RelatedColumns:
     """Find the closest pairs among the columns that pass screening."""
-    runtime = Runtime(running["n_jobs"], running["progress"])
-    data = read_dataset(X, None, seed=running["random_state"], runtime=runtime, **reading)
-    usable, notes = _core.screen(data.features, runtime)
-    notes, backend = data.notes + notes, data.features.backend
-    labels = [data.features.labels[column] for column in usable]
-    if len(labels) < 2:
-        return RelatedColumns([], notes, backend)
-    others = list(set(data.source.labels).difference(labels))
-    frame = mutual_information_matrix(
-        data.source, correction=True, categorical=reading["categorical"], exclude=others, **running
-    )
-    matrix = nw.from_native(frame, eager_only=True).to_numpy()
-    entropy = np.diagonal(matrix)
-    lesser = np.minimum.outer(entropy, entropy)
-    shares = np.divide(np.triu(matrix, 1), lesser, out=np.zeros_like(matrix), where=lesser > 0)
-    first, second = np.nonzero(
-        (shares >= _MIN_SHARE) & _beyond_chance(matrix, data.features.n_rows)
-    )
-    found = np.minimum(shares[first, second], 1)
-    order = np.argsort(-found, kind="stable")[:_N_PAIRS]
-    pairs = [(labels[first[at]], labels[second[at]], float(found[at])) for at in order]
-    return RelatedColumns(pairs, notes, backend)
-
-
-def _beyond_chance(matrix: NDArray[np.float64], n_rows: int) -> NDArray[np.bool_]:
-    """Which corrected values stand out among so many pairs.
-
-    Between unrelated columns, 2n times the value is a centred chi-square variable, whose tail
-    Laurent and Massart (2000) bound.
-    """
-    spare_levels = np.maximum(np.expm1(np.diagonal(matrix)), 1)
-    degrees = np.outer(spare_levels, spare_levels)
-    surprise = np.log(matrix.size / 2 / _FALSE_ALARMS)
-    is_beyond: NDArray[np.bool_] = n_rows * matrix > np.sqrt(degrees * surprise) + surprise
-    return is_beyond
+    found = related_dataset(data, runtime, k=_N_PAIRS)
+    return RelatedColumns(found.pairs, found.notes, data.features.backend)

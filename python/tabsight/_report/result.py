@@ -8,75 +8,99 @@ import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 from tabsight._note import Note
 from tabsight._report import findings, page
 from tabsight._result import Result, note_lines
 
 if TYPE_CHECKING:
-    from tabsight._clusters import ClusterRules, Idea, Smart
-    from tabsight._complexity import Complexity, InstanceHardness
-    from tabsight._ranking import Ranking
+    from tabsight._clusters import ClusterProfile, ClusterRules, Idea, Smart
+    from tabsight._complexity import Complexity
+    from tabsight._difficulty import Difficulty, SuspectRows
+    from tabsight._ranking import PairRanking, Ranking
+    from tabsight._report.contrasts import Contrast
+    from tabsight._report.outcome import Outcome
+    from tabsight._report.overview import Overview
     from tabsight._report.related import RelatedColumns
-    from tabsight._rules.cross_validation import SirusCV
-    from tabsight._rules.estimators import SirusClassifier, SirusRegressor
+    from tabsight._rules.additive import RuleClassifier, RuleRegressor
     from tabsight._rules.rules import Rules
 
-# What a model that ignores the columns scores.
-_BASELINE_ERRORS = {"classification": 0.5, "regression": 1.0}
+Section: TypeAlias = Literal[
+    "table", "columns", "rules", "difficulty", "rows", "segments", "measures"
+]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+
+_ERRORS = {"R²": "unexplained variance", "deviance explained": "unexplained deviance"}
 
 
 class HeldOut(NamedTuple):
-    """How the rules do in cross-validation; `measure` says what the errors are."""
+    """How the rules do on held-out rows; `measure` says what the errors are."""
 
     measure: str
     error: float
     baseline_error: float
     stability: float
 
+    @classmethod
+    def of(cls, difficulty: Difficulty, stability: float | None) -> HeldOut:
+        """Turn the rules' score into an error. Folds that all find no rule agree entirely."""
+        measure = _ERRORS.get(difficulty.metric, f"1 - {difficulty.metric}")
+        errors = (1 - difficulty.scores[name] for name in ("rules", "baseline"))
+        return cls(measure, next(errors), next(errors), 1.0 if stability is None else stability)
+
 
 @dataclass(repr=False, eq=False)
 class Report:
     """The analyses of one table. It prints its findings, and shows as a page in a notebook.
 
-    A part that was not run is None, or an empty list.
+    A part that was not run is None, or empty.
 
     Attributes
     ----------
     ranking : Ranking or None
     selected : list
         The columns that add information beyond chance, best first.
+    contrasts : dict
+        For the first few of them, the split that moves the target most: a `Contrast`.
+    pairs : PairRanking or None
+        The pairs of columns that tell most together.
+    model : RuleClassifier, RuleRegressor or None
+        The fitted rules.
+    held_out : tuple or None
+        Their ``error`` on held-out rows, the ``baseline_error`` of guessing, the ``measure`` that
+        these are, and the rules' ``stability`` between folds.
+    difficulty : Difficulty or None
     complexity : Complexity or None
-    hardness : InstanceHardness or None
-    cv : SirusCV or None
-        The cross-validation that chose `model`.
+    profile : ClusterProfile or None
     cluster_rules : ClusterRules or None
     smart : Smart or None
     idea : list of Idea
         The curves of the columns that the clusters depend on most.
     related : RelatedColumns or None
         Only for a table with neither a target nor clusters.
-    omissions : list of str
+    omissions : list of Note
         Why a part that applies could not be run.
     """
 
-    title: str | None = None
+    title: str | None
+    overview: Overview
+    outcome: Outcome | None
+    sections: list[Section]
     ranking: Ranking | None = None
     selected: list[Hashable] = field(default_factory=list)
+    contrasts: dict[Hashable, Contrast] = field(default_factory=dict)
+    pairs: PairRanking | None = None
+    model: RuleClassifier | RuleRegressor | None = None
+    held_out: HeldOut | None = None
+    difficulty: Difficulty | None = None
     complexity: Complexity | None = None
-    hardness: InstanceHardness | None = None
-    cv: SirusCV | None = None
+    profile: ClusterProfile | None = None
     cluster_rules: ClusterRules | None = None
     smart: Smart | None = None
     idea: list[Idea] = field(default_factory=list)
     related: RelatedColumns | None = None
-    omissions: list[str] = field(default_factory=list)
-
-    @property
-    def model(self) -> SirusClassifier | SirusRegressor | None:
-        """The rule model, fitted on all rows."""
-        return None if self.cv is None else self.cv.best_estimator
+    omissions: list[Note] = field(default_factory=list)
 
     @property
     def rules(self) -> Rules | None:
@@ -84,28 +108,29 @@ class Report:
         return None if self.model is None else self.model.rules_
 
     @property
-    def held_out(self) -> HeldOut | None:
-        """The cross-validated error and stability of `model`, beside a baseline's error."""
-        if self.cv is None:
-            return None
-        p0 = self.cv.best_estimator.p0
-        assert p0 is not None
-        columns, row = self.cv._columns, self.cv._row_of(p0)
-        error, stability = float(columns["error"][row]), float(columns["stability"][row])
-        return HeldOut(self.cv._error_name(), error, _BASELINE_ERRORS[self.cv.task], stability)
+    def suspects(self) -> SuspectRows | None:
+        """The rows whose label or value is most likely to be wrong."""
+        return None if self.difficulty is None else self.difficulty.suspects
 
     @property
     def findings(self) -> list[str]:
-        """What the analyses found, in a few plain sentences."""
-        return findings.of(self)
+        """What the analyses found, in plain sentences and in the order of the page."""
+        return [it for sentences in findings.by_section(self).values() for it in sentences]
 
     @property
     def notes(self) -> list[Note]:
-        """Every part's notes, each once."""
-        parts: list[Result | None] = [self.ranking, self.related, self.complexity, self.hardness]
-        parts += [self.cv, self.cluster_rules, self.smart, *self.idea]
+        """Every part's notes, each once. Those of `pairs` and `complexity` stay with them."""
+        parts: list[Result | None] = [self.ranking, self.related, self.rules, self.difficulty]
+        parts += [self.profile, self.cluster_rules, self.smart, *self.idea]
         notes = (note for part in parts if part is not None for note in part.notes)
-        return list(dict.fromkeys([*self.omissions, *notes]))
+        # A sample has counts of its own, but the overview has the whole table's.
+        told = {it.kind for it in self.overview.notes} & {"rows_left_out", "wild_value", "copies"}
+        own = (it for it in notes if it.kind not in told or it.startswith("Test table"))
+        return list(dict.fromkeys([*self.omissions, *self.overview.notes, *own]))
+
+    def omit(self, part: str, reason: object) -> None:
+        """Record why a part is left out."""
+        self.omissions.append(Note(f"Left out {part}: {reason}.", "incomplete"))
 
     def to_html(self) -> str:
         """Return the page. It is self-contained, and holds no script."""

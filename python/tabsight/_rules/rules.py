@@ -123,6 +123,11 @@ class Rules(Result, Sequence[Rule]):
         """The rules that have an effect, by importance, and turned to name the smaller group."""
         return tuple(_rule(items, self._inputs) for items in self._model.printed_rules)
 
+    @property
+    def footer(self) -> list[str]:
+        """The printed form's last sentences: how to do the sum, and what a blank counts as."""
+        return self._model.layout(3, None)["footer"]
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_model": self._model, "_inputs": self._inputs, "notes": self.notes}
 

@@ -171,6 +171,16 @@ class Table:
                 return texts.factor(position, self.labels[position])
         return replace(next(factor for factor in self.factors if factor.position == position))
 
+    def select(self, positions: list[int]) -> Table:
+        """Return the columns at `positions`, in that order. No numbers are copied."""
+        pieces: list[Piece] = []
+        for at, piece in enumerate(map(self.piece, positions)):
+            if isinstance(piece, Block):
+                pieces.append(replace(piece, positions=[at]))
+            else:
+                pieces.append(replace(piece, position=at))
+        return Table.of([self.labels[at] for at in positions], self.n_rows, self.backend, pieces)
+
     def take(self, rows: NDArray[np.int64]) -> Table:
         """Return a copy of the rows at `rows`."""
         blocks = [replace(block, values=block.values[rows]) for block in self.blocks]

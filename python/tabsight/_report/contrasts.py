@@ -1,0 +1,64 @@
+"""Which way a column points: the one split of it that moves the target most."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tabsight._report.outcome import Outcome
+from tabsight._rules.additive import analyse_rules
+from tabsight._runtime import Runtime, UnsuitableError
+from tabsight._table import Dataset
+
+if TYPE_CHECKING:
+    from tabsight._ranking import Ranking
+    from tabsight._rules.rules import Rule
+
+N_CONTRASTS = 3
+_RULES_PER_COLUMN = 6
+
+
+class Contrast(NamedTuple):
+    """A rule of one condition. Where its raw figures mislead, `given` has the cause."""
+
+    rule: Rule
+    given: Sequence[Hashable] = ()
+
+
+def find_contrasts(
+    data: Dataset, ranking: Ranking, outcome: Outcome, runtime: Runtime
+) -> dict[Hashable, Contrast]:
+    """Return the best split of each leading column, if it is beyond chance.
+
+    A column that matters only in a pair has none.
+    """
+
+    def fit(columns: Sequence[Hashable], **options: Any) -> list[Rule]:
+        features = data.features.select([data.features.labels.index(name) for name in columns])
+        options |= outcome.rule_parameters() | {"max_conditions": 1}
+        try:
+            rules = analyse_rules(replace(data, features=features), runtime, **options).rules_
+        except UnsuitableError:
+            return []
+        return [rule for rule in rules if rule.conditions[0].feature == columns[-1]]
+
+    contrasts, leading = {}, (ranking.selected or [])[:N_CONTRASTS]
+    for at, name in enumerate(leading):
+        # Heavy diamonds are less clear, so on its own clarity seems to lower the price (Simpson).
+        if at and not outcome.has_many_classes and name not in ranking.partners:
+            beside = fit(leading[: at + 1], n_rules=_RULES_PER_COLUMN * (at + 1), require=[name])
+            if beside and is_reversed(beside[0]):
+                contrasts[name] = Contrast(beside[0], leading[:at])
+                continue
+        # Left to itself the search stops at chance; asked for one rule, it finds the best.
+        if fit([name]) and (best := fit([name], n_rules=1)):
+            contrasts[name] = Contrast(best[0])
+    return contrasts
+
+
+def is_reversed(rule: Rule) -> bool:
+    """Tell whether a rule's raw figures point against its effect beside the other rules."""
+    return bool(np.vdot(rule.effect, np.subtract(rule.then, rule.otherwise)) <= 0)
