@@ -64,6 +64,7 @@ nav:
       - SIRUS: methods/sirus.md
       - Rule models: methods/rule-models.md
       - Clusters: methods/clusters.md
+      - The report: methods/report.md
   - Coming from R:
       - varrank: from-r/varrank.md
       - ECoL: from-r/ecol.md

@@ -172,7 +172,8 @@ def difficulty(X, y, **options):
 def suspect_rows(X, y, **options):
     found = ts.suspect_rows(X, y, **options)
     scores = floats(found.to_frame(), "score")
-    return Outcome(scores[~np.isnan(scores)], found.notes, found)
+    # A row that the policy set aside has no score, or else the score 1.
+    return Outcome(scores[scores < 1], found.notes, found)
 
 
 def fit_rules(estimator, X, y, sample_weight=None, groups=None, **options):

@@ -76,6 +76,7 @@ def test_every_input_row_is_listed_with_its_index():
     worst = found.worst(2)
     assert (list(worst.index), worst["suggested"].iloc[1]) == (["id4", "id6"], "cat")
     assert worst["score_"].tolist() == table["score"].iloc[[4, 6]].tolist()
+    assert f"{table.loc['id6', 'score']:.12g}" in str(found)
     assert "id6" in str(found)
     assert found.plot().lines[0].get_ydata()[0] == 1
 

@@ -87,6 +87,11 @@ def test_survival_reaches_the_true_hazards_concordance():
     assert found.suspects is None
 
 
+def test_a_fold_without_events_is_no_obstacle():
+    found = ts.difficulty(normal(100, 2)[0], ts.Survival(np.arange(1.0, 101), np.arange(100) < 4))
+    assert found.best == "baseline"
+
+
 def test_groups_and_copies_do_not_vouch_for_themselves():
     X, rng = normal(100, 4)
     patient, y = np.repeat(np.arange(100), 6), rng.random(100) < 0.5
@@ -109,6 +114,14 @@ def test_a_wide_table_is_screened_inside_the_folds():
     found = ts.difficulty(X, X[:, 777] > 0)
     assert found.scores["boosted"] > 0.95
     assert any("60 of 1,000 columns" in note for note in found.notes)
+
+
+def test_a_large_table_is_fitted_on_a_sample_and_scored_whole():
+    X, rng = normal(20_000, 2)
+    found = ts.difficulty(X, (X[:, 0] * X[:, 1] > 0) ^ (rng.random(20_000) < 0.1), max_rows=800)
+    assert (found.n_rows, found.notes[0].kind) == (20_000, "sampled")
+    assert found.scores["boosted"] == pytest.approx(0.9, abs=0.02)
+    assert found.learning_curve()["n_rows"].to_numpy() == pytest.approx([200, 400, 800], abs=2)
 
 
 def customers(n_rows, seed):

@@ -80,7 +80,9 @@ def test_types_and_units_change_nothing(entry, frame, change):
     if change == "enum" and entry.name.startswith("sirus"):
         pytest.skip("SIRUS splits an Enum in its order, which plain text lacks")
     is_pandas = type(frame(features())).__module__.startswith("pandas")
-    takes_trends = entry.name.startswith(("rank_features", "rank_pairs", "selector", "report"))
+    takes_trends = entry.name.startswith(
+        ("rank_features", "rank_pairs", "selector", "report", "difficulty", "suspect_rows")
+    )
     if change == "enum" and is_pandas and takes_trends:
         pytest.skip("pandas makes it an ordered categorical, along which a trend is fitted")
     entry(frame(features().with_columns(SAME_VALUES[change]))).assert_same(entry.clean, 1e-6)

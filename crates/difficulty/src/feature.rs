@@ -25,7 +25,8 @@ impl Feature {
     pub fn new(column: &Column<'_>) -> Self {
         let Some(categories) = column.categories() else { return Self::Numbers(OnceLock::new()) };
         let counts = categories.counts();
-        if let Some(ranks) = categories.ranks().filter(|ranks| ranks.len() <= MAX_LEVELS) {
+        let is_meant = categories.order().is_some_and(|order| !order.may_be_arbitrary());
+        if let Some(ranks) = categories.ranks().filter(|it| is_meant && it.len() <= MAX_LEVELS) {
             let position = |rank: &usize| ranks.iter().filter(|&other| other < rank).count() as u8;
             return Self::Levels { codes: ranks.iter().map(position).collect(), is_ordered: true };
         }

@@ -4,7 +4,7 @@ use faer::Mat;
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::Serialize;
 use tabsight_additive::NonNegative;
-use tabsight_base::{Error, Result, Target, quantile};
+use tabsight_base::{Error, NumberRange, Result, Target, quantile};
 
 use crate::Problem;
 use crate::shift::first_rows;
@@ -165,6 +165,9 @@ fn of_values(predicted: ArrayView1<'_, f64>, values: &[f64]) -> (Vec<f64>, Vec<f
     let spread = |sizes: Vec<f64>| {
         quantile::linear(&quantile::sorted_present(&sizes), SPREAD_QUANTILE.0) / SPREAD_QUANTILE.1
     };
+    // A linear model's negative price says nothing against a low one.
+    let range = NumberRange::of(values);
+    let predicted = predicted.mapv(|it| it.clamp(range.min, range.max));
     let error = |row: usize| (values[row] - predicted[row]).abs();
     let mean: f64 = values.iter().map(|value| value / values.len() as f64).sum();
     let least = LEAST_SPREAD * spread(values.iter().map(|it| (it - mean).abs()).collect());

@@ -106,7 +106,8 @@ class _Fit:
         if self._problem.task == "classification":
             rows = rows[np.isin(self._y[rows], self._seen)]
         weights = None if self._weights is None else self._weights[rows]
-        if len(self._seen) < 2 or not len(rows) or (weights is not None and not weights.any()):
+        lacks_events = self._problem.task in ("rate", "survival") and not self._y[rows].any()
+        if len(self._seen) < 2 or not len(rows) or lacks_events:
             return np.zeros(1)
         watched = {
             "X_val": self._matrix(rows),

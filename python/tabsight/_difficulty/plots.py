@@ -98,7 +98,12 @@ def plot_suspect_values(
     ax.scatter(predicted[far], values[far], 14, RED, linewidths=0)
     ends = [predicted.min(), predicted.max()]
     ax.plot(ends, ends, color=GREY, linewidth=1)
+    named: list[int] = []
     for at in range(min(n_far, _NAMED_ROWS)):
+        # A name that would run into another is left out.
+        if any(abs(values[at] - values[it]) < np.ptp(values) / 25 for it in named):
+            continue
+        named.append(at)
         _beside(ax, f"row {rows[at]}", predicted[at], values[at])
     name = _plotting.label(target)
     return _plotting.style(

@@ -33,7 +33,10 @@ def read_test(test: Any, y: Any, train: Dataset, read: partial[Dataset]) -> Data
             raise ValueError(f'the test table lacks the column "{label}"')
     options["exclude"] = [label for label in header.labels if label not in features]
     options["categorical"] = [it for it in _options.names(options["categorical"]) if it in header]
-    return read(test, y, **options | {"task": train.task})
+    try:
+        return read(test, y, **options | {"task": train.task})
+    except ValueError as error:
+        raise ValueError(f"in the test table, {error}") from error
 
 
 def stack(train: Dataset, test: Dataset, runtime: Runtime) -> Dataset:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import textwrap
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -136,8 +136,10 @@ def _columns(key: str, intervals: dict[Any, Interval]) -> Columns:
     return {key: list(intervals)} | dict(zip(Interval._fields, values.T, strict=True))
 
 
-def analyse_difficulty(held_out: HeldOutPredictions) -> Difficulty:
-    """Score the predictions, add a learning curve, and word the verdict."""
+def analyse_difficulty(
+    held_out: HeldOutPredictions, leading: Sequence[Hashable] = ()
+) -> Difficulty:
+    """Score the predictions and word the verdict. Suspects are shown with the `leading` columns."""
     problem, baseline, data = held_out.problem, held_out.baseline, held_out.data
     shift = None if held_out.test is None else _Shift(held_out)
     test_scores = None if shift is None else held_out.scores("new_test")
@@ -171,7 +173,7 @@ def analyse_difficulty(held_out: HeldOutPredictions) -> Difficulty:
     else:
         result.verdict += verdict.nothing_found()
     if problem.task in ("classification", "regression"):
-        result.suspects = analyse_suspects(held_out)
+        result.suspects = analyse_suspects(held_out, leading)
     return result
 
 

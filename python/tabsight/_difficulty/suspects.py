@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -129,18 +130,19 @@ class SuspectRows(Result):
         return {str(name): values for name, values in columns.items()}
 
 
+class _Unrounded(Fraction):
+    """A user's own number, which a table aligns as one but prints with the digits that it has."""
+
+    def __str__(self) -> str:
+        return f"{float(self):.12g}"
+
+
 def _as_written(values: NDArray[Any], is_estimate: bool) -> Sequence[Any] | NDArray[Any]:
-    """Print the user's whole numbers without decimals, and dates without a time."""
     if values.dtype.kind in "mM":
         return [None if it is None else str(it) for it in values.tolist()]
-    if (
-        values.dtype.kind != "f"
-        or is_estimate
-        or np.any(values % 1 > 0)
-        or np.any(abs(values) > 1e15)
-    ):
+    if values.dtype.kind != "f" or is_estimate:
         return values
-    return [None if np.isnan(value) else int(value) for value in values]
+    return [None if np.isnan(value) else _Unrounded(str(value)) for value in values]
 
 
 def check_target(data: Dataset) -> None:
@@ -152,8 +154,8 @@ def check_target(data: Dataset) -> None:
         )
 
 
-def analyse_suspects(held_out: HeldOutPredictions) -> SuspectRows:
-    """Judge each training row by the held-out predictions."""
+def analyse_suspects(held_out: HeldOutPredictions, leading: Sequence[Hashable] = ()) -> SuspectRows:
+    """Judge each training row. It is shown with the `leading` columns, or else the strongest."""
     problem, data = held_out.problem, held_out.data
     found, n_rows = problem.suspects(list(held_out.predictions.values())), data.features.n_rows
     judged = problem.input_rows()[: problem.n_train]
@@ -182,7 +184,8 @@ def analyse_suspects(held_out: HeldOutPredictions) -> SuspectRows:
     if n_copies := int(np.count_nonzero(copy_of >= 0)):
         verdict.append(_copies(n_copies, len(conflicts), "label" if classes else "value"))
     shown = {data.targets.labels[0]: target}
-    for name in problem.strongest_columns(_LEADING_COLUMNS, held_out.runtime):
+    names = [str(name) for name in leading[:_LEADING_COLUMNS]]
+    for name in names or problem.strongest_columns(_LEADING_COLUMNS, held_out.runtime):
         position = data.features.names.index(name)
         shown.setdefault(data.features.labels[position], cells(data.features, position))
     index = data.source.index

@@ -197,7 +197,7 @@ class _Run:
         if self._wants("rules", "difficulty", "rows"):
             predict = partial(HeldOutPredictions, data, test, None, MAX_ROWS, self.seed, runtime)
             if (held_out := self._attempt("the held-out scores", predict)) is not None:
-                found = result.difficulty = analyse_difficulty(held_out)
+                found = result.difficulty = analyse_difficulty(held_out, result.selected)
                 result.held_out = HeldOut.of(found, held_out.stability)
         if not self._wants("measures") or data.task in ("rate", "survival"):
             return

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _FEW_ROWS = 20
 _MAX_BARS = 15
-_MAX_EFFECTS = 6
+_MAX_EFFECTS, _MAX_SUBSTITUTES = 6, 3
 _MODELS = {"linear": "linear model", "rules": "a few rules", "boosted": "boosted model"}
 
 
@@ -55,6 +55,7 @@ class Chart:
     bars: list[Bar]
     mark: float | None = None
     title: str = ""
+    remark: str = ""
 
 
 @dataclass
@@ -111,9 +112,9 @@ def gains(ranking: Ranking, selected: Sequence[Hashable]) -> Chart:
     chart = shares((name, float(np.clip(explained[name], 0, 1))) for name in selected)
     for name, bar in zip(selected, chart.bars, strict=False):
         if name in ranking.partners:
-            bar.remark = f'beside "{ranking.partners[name]}"'
+            bar.remark = f"(beside {ranking.partners[name]})"
         elif others := ranking.substitutes.get(name):
-            bar.remark = f"or {quoted(others)}"
+            bar.remark = f"(or {', '.join(map(str, others[:_MAX_SUBSTITUTES]))})"
     return chart
 
 
@@ -132,10 +133,16 @@ def effects(report: Report, ranking: Ranking, outcome: Outcome) -> list[Chart]:
     every = [row for rows in by_column.values() for row in rows]
     values = [row["value"] for row in [it for it in every if it["rows"] >= _FEW_ROWS] or every]
     scale = Scale.around(outcome.overall, values)
-    return [
-        _estimates([row["band"] for row in rows], rows, scale, outcome, name)
+    found = {
+        name: _estimates([row["band"] for row in rows], rows, scale, outcome, name)
         for name, rows in by_column.items()
-    ]
+    }
+    for label, contrast in report.contrasts.items():
+        if contrast.given:
+            found[
+                str(label)
+            ].remark = f"misleads alone, since it goes with {quoted(contrast.given)}"
+    return list(found.values())
 
 
 def grids(pairs: PairRanking, shown: Sequence[tuple[Any, Any]], outcome: Outcome) -> list[Grid]:
@@ -192,11 +199,15 @@ def _estimates(
     for label, row in zip(labels, rows, strict=True):
         value = row["value"]
         text = outcome.text(value, (scale.high - scale.low) / 2) if math.isfinite(value) else ""
-        is_few = row.get("rows", _FEW_ROWS) < _FEW_ROWS
-        colour = _plotting.LIGHT_GREY if is_few else ""
+        remark = _remark_on_rows(row.get("rows", _FEW_ROWS))
+        colour = _plotting.LIGHT_GREY if remark else ""
         bars.append(scale.bar(label, text, value, row["low"], row["high"], colour=colour))
-        bars[-1].remark = f"({counted(row['rows'], 'row')})" if is_few else ""
+        bars[-1].remark = remark
     return Chart(bars, scale.at(scale.origin), title)
+
+
+def _remark_on_rows(n_rows: int) -> str:
+    return f"({counted(n_rows, 'row')})" if n_rows < _FEW_ROWS else ""
 
 
 def class_colours(outcome: Outcome) -> dict[str, str]:
@@ -211,6 +222,7 @@ def _stacked(title: str, rows: list[dict[str, Any]], outcome: Outcome) -> Chart:
     bars: dict[str, Bar] = {}
     for row in rows:
         bar = bars.setdefault(row["band"], Bar(str(row["band"]), "", []))
+        bar.remark = _remark_on_rows(row["rows"])
         start = sum(width for _, width, _ in bar.pieces)
         colour = colours.get(str(row["class"]), _plotting.LIGHT_GREY)
         bar.pieces.append((round(start, 2), round(100 * row["value"], 2), colour))
