@@ -47,7 +47,11 @@ def test_wrong_values_are_judged_by_the_errors_of_their_like():
     assert (worst["row"][0], set(worst["row"][1:])) == (7, set(small))
     assert worst["suggested"][1:].to_numpy() == pytest.approx(10 * size[worst["row"][1:]], rel=0.2)
     assert found.n_suspect == 4
-    assert len(found.plot().texts) == 3
+    ax = found.plot()
+    assert (len(ax.collections[1].get_offsets()), ax.texts[0].get_text()) == (
+        3,
+        f"row {worst[1, 0]}",
+    )
 
 
 def test_a_copy_does_not_vouch_for_its_twin():
