@@ -36,6 +36,8 @@ pub(super) struct Candidate {
     pub best: Evidence,
     /// and for the one that is furthest from chance.
     pub surest: Evidence,
+    /// If that evidence is from a refit with it: how the refit changed the scores.
+    pub trial: Vec<(Key, Vec<f64>)>,
     /// The statistic and the p-value of its last test on the rows, if it failed.
     pub failure: Option<(f64, f64)>,
 }
@@ -74,6 +76,7 @@ impl Candidate {
             overlap,
             is_active: true,
             is_stale: true,
+            trial: Vec::new(),
             shape,
             n_tries,
             gradients,
@@ -172,6 +175,7 @@ impl Candidate {
             }
         }
         self.is_stale = false;
+        self.trial.clear();
         let first = self.shape.map_or(0, |own| own + 1);
         // A curve of a + b would pick up no more than the blur of a's and b's bins.
         let is_determined = self.shape.is_none() && self.is_determined();

@@ -94,6 +94,7 @@ impl<'a> Forward<'a> {
                 search.narrow(CHANCE_CANDIDATES);
             }
             if pick.is_none() && n_picks < least.min(MAX_CHANCE_PICKS) && search.has_room() {
+                search.fit_contenders()?;
                 let is_open = |it: &Offer| {
                     let nats = problem.nats(search.model.fit.log_likelihood, it.gain);
                     search.columns[it.at].is_active && nats > MIN_CHANCE_NATS

@@ -18,6 +18,7 @@ mod problem;
 mod search;
 mod significance;
 mod stability;
+mod trials;
 
 use tabsight_base::chance::SIGNIFICANCE;
 use tabsight_base::{Monitor, Note, NoteKind, Result, text};

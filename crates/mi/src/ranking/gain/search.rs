@@ -17,10 +17,6 @@ pub(super) const PAIR_PRIOR: f64 = 0.1;
 /// best offers this many times more. Its gain seldom rises.
 const RESTING_CELLS: f64 = 2e6;
 const RESTING_FACTOR: f64 = 20.0;
-/// Up to this many rows, the best few columns are refitted if they offer this share of the best.
-const TRIAL_ROWS: f64 = 50_000.0;
-const TRIALS: usize = 3;
-const TRIAL_SHARE: f64 = 0.75;
 /// The most tests that fail before a step gives up.
 const MAX_FAILURES: usize = 100;
 
@@ -222,33 +218,6 @@ impl<'a> Search<'a> {
             }
         }
         Ok(pick)
-    }
-
-    /// Where the curvature varies by row, an offer is only close to the gain. So near ties are
-    /// settled by refitting.
-    fn fit_contenders(&mut self) -> Result<()> {
-        let (problem, before) = (self.problem, &self.model.fit);
-        if problem.family == Family::Gaussian || self.picks.is_empty() || before.n_rows > TRIAL_ROWS
-        {
-            return Ok(());
-        }
-        let mut close = self.offers();
-        let least = close.first().map_or(0.0, |best| TRIAL_SHARE * best.gain);
-        close.truncate(TRIALS);
-        close.retain(|offer| offer.is_promising && offer.gain >= least);
-        let gains = problem.source.map(if close.len() > 1 { close.len() } else { 0 }, |place| {
-            let (Candidate { basis, best, .. }, mut model) =
-                (&self.columns[close[place].at], self.model.clone());
-            let Some(&shape) = basis.shapes.get(best.shape).filter(|_| best.gain > 0.0) else {
-                return Ok(0.0);
-            };
-            model.set(basis, shape, best.level_ridge);
-            model.refit(problem, &self.span)?;
-            let rise = model.fit.log_likelihood - before.log_likelihood;
-            Ok(problem.lasting(rise, best.freedom, before, shape.has_levels))
-        })?;
-        close.iter().zip(gains).for_each(|(offer, gain)| self.columns[offer.at].best.gain = gain);
-        Ok(())
     }
 
     /// The best offer that passes its test.

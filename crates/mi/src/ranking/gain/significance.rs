@@ -58,7 +58,7 @@ impl Step<'_> {
                 break;
             }
         }
-        Ok(least)
+        Ok(if candidate.trial.is_empty() { least } else { least.max(screened) })
     }
 
     fn test(
@@ -81,6 +81,9 @@ impl Step<'_> {
                 let levels = (0..basis.n_levels()).map(|level| level as f64);
                 (vec![(basis.key.clone(), levels.collect())], 0.0)
             }
+            false if !candidate.trial.is_empty() => {
+                (self.contrast_of_trial(candidate, output), 0.0)
+            }
             false => self.contrast(candidate, output, span, columns),
         };
         let predictor = self.fit.predictor.clone();
@@ -94,9 +97,27 @@ impl Step<'_> {
             let codes: Vec<u32> = rows.contrast.iter().map(|&level| level as u32).collect();
             return Ok(test.levels(&codes, basis.n_levels()).p_value);
         }
+        let along = |row: usize| design.weight(row) * rows.residuals[row] * rows.contrast[row];
+        let sum = if candidate.trial.is_empty() {
+            sum
+        } else {
+            (0..rows.contrast.len()).map(along).sum()
+        };
         let sum = sum * (self.spare * rows.contrast.len() as f64 / self.fit.n_rows).sqrt();
         let freedom = candidate.freedom(candidate.surest.shape) as f64;
         Ok(test.p_value_of_sum(sum, &rows.contrast, freedom))
+    }
+
+    /// How a refit moved one output's score against the others'.
+    fn contrast_of_trial(&self, candidate: &Candidate, output: usize) -> Vec<(Key, Vec<f64>)> {
+        let mut others = self.fit.curvatures.clone();
+        others[output] = 0.0;
+        let total = others.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let relative = |scores: &[f64]| scores[output] - dot(scores, &others) / total;
+        let table = |(key, scores): &(Key, Vec<f64>)| {
+            (key.clone(), scores.chunks(others.len()).map(relative).collect())
+        };
+        candidate.trial.iter().map(table).collect()
     }
 
     /// The effect that fits one output's gradients best, less the picks' imitation of it; and the
