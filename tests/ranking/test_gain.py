@@ -20,7 +20,8 @@ def named(X):
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
 def test_a_naive_twin_gives_the_same_order_and_scores(family):
     r = rng(0)
-    shared = r.normal(size=(4000, 1))
+    # The twin has no pairs, which closer columns would need while others are left out.
+    shared = r.normal(size=(4000, 1)) / 2
     columns = named(np.digitize(shared + r.normal(size=(4000, 7)), [-0.7, 0.7]))
     sizes = {"x3": 0.9, "x0": -0.65, "x5": 0.45, "x1": 0.3}
     score = sum(size * np.array([-1, 0.4, 0.6])[columns[name]] for name, size in sizes.items())

@@ -119,9 +119,9 @@ class Effects:
         reach = float(np.nanmax(np.abs(values - overall))) or 1.0
         ax = _plotting.axes(ax, 3.2 + 0.95 * shape[1], 1.7 + 0.7 * shape[0])
         limits = {"vmin": overall - reach, "vmax": overall + reach}
-        ax.imshow(values, _plotting.DIVERGING, origin="lower", aspect="auto", **limits)  # type: ignore[arg-type]
+        ax.imshow(values, _plotting.DIVERGING, origin="lower", aspect="auto", **limits)
         for (row, column), n_rows in np.ndenumerate(table.n_rows.reshape(shape)):
-            value = values[row, column]
+            value = float(values[row, column])
             text = f"{self._number(value)}\nn = {n_rows:,}" if n_rows else "no rows"
             color = "white" if abs(value - overall) > 0.6 * reach else _plotting.BLACK
             size = _plotting.FONT_SIZE - 1

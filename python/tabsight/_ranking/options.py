@@ -95,7 +95,7 @@ def check_target(y: object, task: object) -> str:
     """Check that there is a target, and return its task."""
     if y is None:
         raise TypeError("y is None; pass the target's name, several names, or its values")
-    return _options.choice("task", task, ("auto", "classification", "regression"))
+    return str(_options.choice("task", task, ("auto", "classification", "regression")))
 
 
 def check_bins(bins: object) -> Bins:

@@ -253,7 +253,11 @@ class Ranking(Result):
         shown["p_value"] = as_p_values(self.p_values)
         if self.stability is not None:
             shown["stability"] = [f"{self.stability[name]:9.0%}" for name in self.features]
-        remarks = {name: f"repeats {pick}" for name, pick in self.repeats.items()}
+        selected = set(self.selected or ())
+        remarks = {
+            name: f"{'mostly ' * (name in selected)}repeats {pick}"
+            for name, pick in self.repeats.items()
+        }
         remarks |= {name: f"only with {other}" for name, other in self.partners.items()}
         if remarks:
             shown["remark"] = [remarks.get(name, "") for name in self.features]

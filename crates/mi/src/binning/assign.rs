@@ -5,10 +5,14 @@ use fearless_simd_macros::simd;
 use tabsight_base::{Categories, Dense, DenseValues, Error, Level, Result, simd::Level as Isa};
 
 use super::{Binning, Coding};
-use crate::codes::{CodeValues, Codes};
+use crate::codes::{BYTE_LEVELS, CodeValues, Codes};
 
 /// Up to here, comparing vectors of values with every edge beats a binary search.
 const MAX_COMPARED_EDGES: usize = 128;
+
+/// From this many edges on, it pays to list the code of each of this many equal steps.
+const MIN_LISTED_EDGES: usize = 32;
+const STEPS: usize = 4096;
 
 /// Counting up from this float leaves the count in the lowest bits.
 const WHOLE: f64 = (1_u64 << 52) as f64;
@@ -52,6 +56,9 @@ fn recode(own: &Categories, levels: &[Level], n_levels: usize) -> Option<Codes> 
 pub(crate) fn bin(isa: Isa, values: &[f64], edges: &[f64], n_levels: usize) -> Codes {
     let last = n_levels as u32 - 1;
     if edges.len() <= MAX_COMPARED_EDGES {
+        if let Some(codes) = look_up(values, edges, last as u8) {
+            return Codes { n_levels, values: CodeValues::Bytes(codes) };
+        }
         let codes = dispatch!(isa, simd => compare_with_all(simd, values, edges, last as u8));
         return Codes { n_levels, values: CodeValues::Bytes(codes) };
     }
@@ -60,6 +67,34 @@ pub(crate) fn bin(isa: Isa, values: &[f64], edges: &[f64], n_levels: usize) -> C
         false => edges.partition_point(|edge| edge < value) as u32,
     };
     Codes::new(n_levels, values.iter().map(search))
+}
+
+/// `None` if the values or edges are few, or two edges lie within one step.
+fn look_up(values: &[f64], edges: &[f64], missing: u8) -> Option<Vec<u8>> {
+    if edges.len() < MIN_LISTED_EDGES || values.len() < STEPS {
+        return None;
+    }
+    let (low, top) = (edges[0], (STEPS - 1) as f64);
+    let scale = top / (edges[edges.len() - 1] - low);
+    // It never falls as the value rises, however it rounds.
+    let step = |value: f64| {
+        let place = (value - low) * scale;
+        let place = if place > 0.0 { place } else { 0.0 };
+        ((if place < top { place } else { top }) + WHOLE).to_bits() as usize % STEPS
+    };
+    if !scale.is_normal() || edges.windows(2).any(|pair| step(pair[0]) == step(pair[1])) {
+        return None;
+    }
+    let (mut below, mut next) = ([0_u8; STEPS], [f64::INFINITY; BYTE_LEVELS]);
+    next[..edges.len()].copy_from_slice(edges);
+    for (count, &edge) in (1..).zip(edges) {
+        below[step(edge) + 1..].fill(count);
+    }
+    let code = |&value: &f64| {
+        let code = below[step(value)];
+        if value.is_nan() { missing } else { code + u8::from(next[usize::from(code)] < value) }
+    };
+    Some(values.iter().map(code).collect())
 }
 
 #[simd]
@@ -102,6 +137,16 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn listed_steps_count_the_edges_below() {
+        let mut values = Vec::from_iter((0..5000).map(|at| f64::from(at - 900) / 70.0));
+        values[7] = f64::NAN;
+        let edges = Vec::from_iter((0..50).map(|edge| f64::from(edge * 53) / 70.0));
+        let count = |value: &f64| edges.iter().filter(|&edge| edge < value).count() as u8;
+        let expected = values.iter().map(|value| if value.is_nan() { 51 } else { count(value) });
+        assert_eq!(look_up(&values, &edges, 51), Some(expected.collect()));
+    }
 
     proptest! {
         #[test]

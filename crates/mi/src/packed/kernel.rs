@@ -72,6 +72,16 @@ impl Block<'_> {
                 _ => self.add_numbers::<KEYS_PER_PASS>(keys, sums),
             };
         }
+        if let Some(other) = keys
+            .iter()
+            .position(|key| !bytes(key))
+            .filter(|_| self.step == 1 && keys.iter().any(bytes))
+        {
+            // The keys on either side still share their passes.
+            let (first, second) = sums.split_at_mut(other.max(1));
+            self.add_to(&keys[..other.max(1)], first);
+            return self.add_to(&keys[other.max(1)..], second);
+        }
         for (key, sums) in keys.iter().zip(sums) {
             match key {
                 KeyCodes::Dense(codes) => {

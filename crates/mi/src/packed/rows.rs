@@ -10,6 +10,7 @@ use tabsight_base::Result;
 
 use super::kernel::{add, stride_for};
 use super::{Functions, Line, Outcome, Packed, Predictor, SharedCodes, Summand, Sums};
+use crate::codes::{BYTE_LEVELS, CodeValues};
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -27,6 +28,8 @@ pub(super) struct Rows<'a> {
     pub response: Option<Cow<'a, Response>>,
     intercept: &'a [f64],
     tables: Vec<(SharedCodes<'a>, &'a [f64])>,
+    /// For one output, the same with a score for every byte, so that no index needs a check.
+    padded: Vec<[f64; BYTE_LEVELS]>,
     design: Vec<Vectors<'a>>,
 }
 
@@ -61,7 +64,15 @@ impl<'a> Rows<'a> {
         };
         let keys: Vec<_> = predictor.tables.iter().map(|(key, _)| key).collect();
         let scores = predictor.tables.iter().map(|(_, scores)| &scores[..]);
-        let tables = packed.all_codes(&keys)?.into_iter().zip(scores).collect();
+        let mut tables: Vec<_> = packed.all_codes(&keys)?.into_iter().zip(scores).collect();
+        tables.sort_by_key(|(_, scores)| scores.len() > BYTE_LEVELS);
+        let small = tables.iter().filter(|(_, it)| outcome.width() == 1 && it.len() <= BYTE_LEVELS);
+        let pad = |scores: &[f64]| {
+            let mut padded = [0.0; BYTE_LEVELS];
+            padded[..scores.len()].copy_from_slice(scores);
+            padded
+        };
+        let padded = small.map(|(_, scores)| pad(scores)).collect();
         let (weights, response) = match predictor.intercept.is_empty() {
             true => (outcome.weights.as_deref().map(Cow::Borrowed), None),
             false => {
@@ -70,7 +81,7 @@ impl<'a> Rows<'a> {
             }
         };
         let intercept = &predictor.intercept;
-        Ok(Self { outcome, summand, width, weights, response, intercept, tables, design })
+        Ok(Self { outcome, summand, width, weights, response, intercept, tables, padded, design })
     }
 
     /// The numbers from one line to the next. Whole vectors of a design spill into the spare ones.
@@ -89,7 +100,10 @@ impl<'a> Rows<'a> {
         gradients.resize(rows.len() * n_outputs, 0.0);
         curvatures.resize(gradients.len(), 0.0);
         let level = tabsight_base::simd::level();
-        dispatch!(level, simd => predict(simd, self, rows.start, gradients));
+        match n_outputs {
+            1 => self.predict_one(rows.start, gradients),
+            _ => dispatch!(level, simd => predict(simd, self, rows.start, gradients)),
+        }
         let log_likelihood = response.evaluate(rows.start, gradients, curvatures);
         let totals = dispatch!(level, simd => totals(simd, gradients, curvatures, n_outputs));
         let n_rows = match &self.weights {
@@ -97,6 +111,28 @@ impl<'a> Rows<'a> {
             _ => rows.len(),
         };
         Sums { n_rows, log_likelihood, totals, ..Sums::default() }
+    }
+
+    /// Four tables a pass. Vector gathers are no faster than these plain loads.
+    fn predict_one(&self, first_row: usize, scores: &mut [f64]) {
+        let n_rows = scores.len();
+        let bytes = |at: usize| match &self.tables[at].0.values {
+            CodeValues::Bytes(codes) => &codes[first_row..][..n_rows],
+            CodeValues::Words(_) => unreachable!("a table this short has a byte for each row"),
+        };
+        scores.fill(self.intercept[0]);
+        let fours = self.padded.as_chunks::<4>().0;
+        for (at, [p, q, r, s]) in fours.iter().enumerate() {
+            let (a, b, c, d) =
+                (bytes(4 * at), bytes(4 * at + 1), bytes(4 * at + 2), bytes(4 * at + 3));
+            for row in 0..n_rows {
+                let first = p[usize::from(a[row])] + q[usize::from(b[row])];
+                scores[row] += first + (r[usize::from(c[row])] + s[usize::from(d[row])]);
+            }
+        }
+        for (codes, table) in &self.tables[4 * fours.len()..] {
+            codes.add_mapped(first_row, table, scores);
+        }
     }
 
     pub fn fill(&self, rows: Range<usize>, lines: &mut [f64], scratch: &mut Scratch) -> Sums {
@@ -135,13 +171,6 @@ impl<'a> Rows<'a> {
 
 #[simd]
 fn predict<S: Simd>(_: S, rows: &Rows<'_>, first_row: usize, scores: &mut [f64]) {
-    if let [intercept] = rows.intercept {
-        scores.fill(*intercept);
-        for (codes, table) in &rows.tables {
-            codes.add_mapped(first_row, table, scores);
-        }
-        return;
-    }
     let width = rows.intercept.len();
     scores.chunks_exact_mut(width).for_each(|line| line.copy_from_slice(rows.intercept));
     for (codes, table) in &rows.tables {

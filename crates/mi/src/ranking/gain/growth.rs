@@ -6,7 +6,7 @@ use super::candidate::{Candidate, Evidence};
 use super::search::{Pick, Search};
 
 /// A pick brings at most this many pairs into the model.
-const MAX_JOINING_PAIRS: usize = 3;
+const MAX_JOINING_PAIRS: usize = 2;
 /// A pair enters the model only with this share of what its later column gains alone,
 const MIN_PAIR_SHARE: f64 = 0.05;
 /// and one of two earlier picks only with this many nats.

@@ -18,6 +18,8 @@ use crate::packed::{Functions, Key, LevelSums, Summand, SumsQuery};
 const MAX_CELLS: usize = 1 << 24;
 /// In a table of four times as many rows, this many show which columns overlap a pick at all.
 const SCOUTED_ROWS: usize = 1 << 13;
+/// The columns that a pick is set against, where not all are.
+const LIKELIEST: usize = 300;
 /// Binning blurs a column by up to about this over its bins squared, as a share of its variance.
 const BLUR: f64 = 30.0;
 
@@ -152,6 +154,12 @@ fn measure(
 
     let mut wanted: Vec<usize> =
         (0..candidates.len()).filter(|&at| candidates[at].is_active).collect();
+    if !problem.compares_all && wanted.len() > LIKELIEST {
+        let gain = |at: usize| candidates[at].best.gain as f32;
+        wanted.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
+        let mut places = 0..;
+        wanted.retain(|&at| places.next() < Some(LIKELIEST) || candidates[at].shape.is_some());
+    }
     let weights = &problem.plan.weights;
     let thinning = weights.effective_rows() as usize / SCOUTED_ROWS;
     if thinning >= 4 && wanted.len() > 16 && !problem.plan.is_sparse {

@@ -141,7 +141,9 @@ impl Plan {
                 "pairs are ranked for a target of up to {MAX_CLASSES} classes; merge the rarer ones"
             )));
         };
-        let problem = &Problem::new(self, outcome, source, true, monitor)?;
+        let mut problem = Problem::new(self, outcome, source, true, monitor)?;
+        problem.compares_all = false;
+        let problem = &problem;
         let mut search = Forward::run(problem, &[], Size::Auto { min_features: 0 }, false)?.search;
         let columns: Vec<usize> = (0..problem.bases.len()).collect();
         let n_candidates = columns.len() * columns.len().saturating_sub(1) / 2;

@@ -19,6 +19,8 @@ pub(super) struct Problem<'a> {
     pub monitor: &'a Monitor,
     /// Whether gains allow for what chance would give.
     pub correction: bool,
+    /// Whether a pick is set against every column, or only against the likeliest.
+    pub compares_all: bool,
     pub family: Family,
     pub width: usize,
     /// The fit without any column.
@@ -84,6 +86,7 @@ impl<'a> Problem<'a> {
             source,
             monitor,
             correction,
+            compares_all: !plan.is_sparse,
             family,
             width,
             null: Fit::default(),

@@ -31,6 +31,8 @@ pub(super) struct Search<'a> {
     pub picks: Vec<Pick>,
     leftovers: Vec<Vec<f64>>,
     pub n_pairs_of_picks: usize,
+    /// Whether a refit has shown that a promising column offered far less than it gains.
+    pub needs_trials: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +70,7 @@ impl<'a> Search<'a> {
             picks: Vec::new(),
             leftovers: Vec::new(),
             n_pairs_of_picks: 0,
+            needs_trials: false,
         };
         if half.is_some() {
             let predictor = Predictor { half, ..problem.null.predictor.clone() };

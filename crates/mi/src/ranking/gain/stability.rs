@@ -26,7 +26,7 @@ pub(super) fn shares(
         let mut search = Search::new(problem, Some(half))?;
         let pairs = whole.pairs.iter().filter(|pair| pair.shape.is_some());
         search.pairs = pairs.map(|it| Candidate::new(it.basis.clone(), it.n_tries)).collect();
-        let picks = pick(search, kept, n_picks)?;
+        let picks = pick(search, kept, n_picks, whole.needs_trials)?;
         problem.monitor.advance(1).map(|()| picks)
     })?;
     let mut counts = vec![0_u32; problem.bases.len()];
@@ -34,13 +34,24 @@ pub(super) fn shares(
     Ok(counts.into_iter().map(|count| f64::from(count) / n_resamples as f64).collect())
 }
 
-fn pick(mut search: Search<'_>, kept: &[usize], n_picks: usize) -> Result<Vec<usize>> {
+fn pick(
+    mut search: Search<'_>,
+    kept: &[usize],
+    n_picks: usize,
+    with_trials: bool,
+) -> Result<Vec<usize>> {
     let mut picks = Vec::new();
     while picks.len() < n_picks && search.has_room() {
         search.screen()?;
         if picks.is_empty() {
             search.narrow(CANDIDATES.max(3 * n_picks));
-            kept.iter().for_each(|&at| search.columns[at].is_active = true);
+            let paired =
+                search.pairs.iter().flat_map(Candidate::columns).map(|it| search.place(it));
+            for at in Vec::from_iter(paired.chain(kept.iter().copied())) {
+                search.columns[at].is_active = true;
+            }
+        } else if with_trials {
+            search.fit_contenders()?;
         }
         let mut offers = search.offers().into_iter();
         let offer = match kept.get(picks.len()) {

@@ -20,6 +20,7 @@ const TIED_SHARE: f64 = 0.75;
 /// A model that has left this share of the curvature is sure, and this many columns are tried.
 const SURE_CURVATURE: f64 = 0.5;
 const TRIED_WHEN_SURE: usize = 6;
+const FAR_MORE: f64 = 1.5;
 
 impl Search<'_> {
     pub fn fit_contenders(&mut self) -> Result<()> {
@@ -51,6 +52,7 @@ impl Search<'_> {
             let column = &mut self.columns[offer.at];
             let (shape, freedom) = (column.basis.shapes[column.best.shape], column.best.freedom);
             let rise = fit.log_likelihood - before.log_likelihood;
+            let offered = column.best.gain;
             column.best.gain = problem.lasting(rise, freedom, before, shape.has_levels);
             let statistic = 2.0 * rise
                 / before.dispersion().max(f64::from(!problem.plan.weights.is_weighted()));
@@ -66,6 +68,7 @@ impl Search<'_> {
                 (column.surest, column.trial) =
                     (Evidence { statistic, p_value, ..column.best }, change);
             }
+            self.needs_trials |= column.is_promising() && column.best.gain > FAR_MORE * offered;
         }
         Ok(())
     }
