@@ -144,10 +144,11 @@ def report(
         test_data = None if test is None else read_test(test, y, data, read)
         rows = found["without_strays"]
         sample = data.sample(sample_rows, seed)
-        tidy = sample if rows is None else data.take(np.array(rows)).sample(sample_rows, seed)
+        whole = data if rows is None else data.take(np.array(rows))
+        tidy = sample if rows is None else whole.sample(sample_rows, seed)
         parameters = {"categorical": categorical, "exclude": [*excluded, *label_names]}
         parameters |= {"wild_values": wild_values, "random_state": seed, "n_jobs": n_jobs}
-        run.columns(tidy, outcome)
+        run.columns(whole, tidy, outcome)
         run.models(sample, tidy, test_data, parameters | outcome.rule_parameters())
     elif clusters is None and "columns" in wanted:
         result.related = related_columns(data.sample(sample_rows, seed), runtime)
@@ -166,8 +167,8 @@ class _Run:
     runtime: Runtime
     seed: int
 
-    def columns(self, data: Dataset, outcome: Outcome) -> None:
-        """Rank the columns, which also finds the leaks, and see which way they point."""
+    def columns(self, whole: Dataset, data: Dataset, outcome: Outcome) -> None:
+        """Rank the columns on a sample of the `whole` table, and see which way they point."""
         result, runtime, n_columns = self.result, self.runtime, len(data.features.labels)
         if not self._wants("table", "columns"):
             return
@@ -178,7 +179,7 @@ class _Run:
         result.selected = ranking.selected or []
         if not self._wants("columns"):
             return
-        result.contrasts = find_contrasts(data, ranking, outcome, runtime)
+        result.contrasts = find_contrasts(whole, data, ranking, outcome, runtime)
         if n_columns > _MAX_PAIRED_COLUMNS:
             self._too_wide("the pairs of columns", _MAX_PAIRED_COLUMNS, "rank_pairs")
         elif n_columns > 1:

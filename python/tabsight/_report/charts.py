@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _FEW_ROWS = 20
 _MAX_BARS = 15
 _MAX_EFFECTS, _MAX_SUBSTITUTES = 6, 3
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d) \d\d:\d\d:[\d.]+(?: UTC)?")
 _MODELS = {"linear": "linear model", "rules": "a few rules", "boosted": "boosted model"}
 
 
@@ -134,7 +136,7 @@ def effects(report: Report, ranking: Ranking, outcome: Outcome) -> list[Chart]:
     values = [row["value"] for row in [it for it in every if it["rows"] >= _FEW_ROWS] or every]
     scale = Scale.around(outcome.overall, values)
     found = {
-        name: _estimates([row["band"] for row in rows], rows, scale, outcome, name)
+        name: _estimates(_without_clock([row["band"] for row in rows]), rows, scale, outcome, name)
         for name, rows in by_column.items()
     }
     for label, contrast in report.contrasts.items():
@@ -143,6 +145,14 @@ def effects(report: Report, ranking: Ranking, outcome: Outcome) -> list[Chart]:
                 str(label)
             ].remark = f"misleads alone, since it goes with {quoted(contrast.given)}"
     return list(found.values())
+
+
+def _without_clock(bands: list[str]) -> list[str]:
+    """Leave the time of day out of bands whose ends are all on different days."""
+    moments = {found[0]: found[1] for band in bands for found in _MOMENT.finditer(band)}
+    if len(moments) < 2 or len(set(moments.values())) < len(moments):
+        return bands
+    return [_MOMENT.sub(r"\1", band) for band in bands]
 
 
 def grids(pairs: PairRanking, shown: Sequence[tuple[Any, Any]], outcome: Outcome) -> list[Grid]:

@@ -29,32 +29,33 @@ class Contrast(NamedTuple):
 
 
 def find_contrasts(
-    data: Dataset, ranking: Ranking, outcome: Outcome, runtime: Runtime
+    data: Dataset, sample: Dataset, ranking: Ranking, outcome: Outcome, runtime: Runtime
 ) -> dict[Hashable, Contrast]:
-    """Return the best split of each leading column, if it is beyond chance.
+    """Return the best split of each leading column, if it is beyond chance in the ranked `sample`.
 
-    A column that matters only in a pair has none.
+    Its figures are those of all of `data`. A column that matters only in a pair has none.
     """
 
-    def fit(columns: Sequence[Hashable], **options: Any) -> list[Rule]:
-        features = data.features.select([data.features.labels.index(name) for name in columns])
+    def fit(rows: Dataset, columns: Sequence[Hashable], **options: Any) -> Sequence[Rule]:
+        features = rows.features.select([rows.features.labels.index(name) for name in columns])
         options |= outcome.rule_parameters() | {"max_conditions": 1}
         try:
-            rules = analyse_rules(replace(data, features=features), runtime, **options).rules_
+            return analyse_rules(replace(rows, features=features), runtime, **options).rules_
         except UnsuitableError:
             return []
-        return [rule for rule in rules if rule.conditions[0].feature == columns[-1]]
 
-    contrasts, leading = {}, (ranking.selected or [])[:N_CONTRASTS]
-    for at, name in enumerate(leading):
-        # Heavy diamonds are less clear, so on its own clarity seems to lower the price (Simpson).
-        if at and not outcome.has_many_classes and name not in ranking.partners:
-            beside = fit(leading[: at + 1], n_rules=_RULES_PER_COLUMN * (at + 1), require=[name])
-            if beside and is_reversed(beside[0]):
-                contrasts[name] = Contrast(beside[0], leading[:at])
-                continue
+    leading = (ranking.selected or [])[:N_CONTRASTS]
+    # Heavy diamonds are less clear, so on its own clarity seems to lower the price (Simpson).
+    together: Sequence[Rule] = []
+    if len(leading) > 1 and not outcome.has_many_classes:
+        together = fit(sample, leading, n_rules=_RULES_PER_COLUMN * len(leading))
+    contrasts = {}
+    for name in leading:
+        own = [rule for rule in together if rule.conditions[0].feature == name]
+        if own and name not in ranking.partners and is_reversed(own[0]):
+            contrasts[name] = Contrast(own[0], [other for other in leading if other != name])
         # Left to itself the search stops at chance; asked for one rule, it finds the best.
-        if fit([name]) and (best := fit([name], n_rules=1)):
+        elif fit(sample, [name]) and (best := fit(data, [name], n_rules=1)):
             contrasts[name] = Contrast(best[0])
     return contrasts
 
