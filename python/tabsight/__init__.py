@@ -60,7 +60,6 @@ if TYPE_CHECKING:
 else:
     # These modules need libraries that are slow to import, so they load on first use.
     _ON_FIRST_USE = {
-        "_ranking": ["Pairs", "rank_pairs", "Effects"],
         "_rules.additive": ["RuleClassifier", "RuleRegressor"],
         "_rules.validation": ["Validation"],
         "_ranking.selector": ["MutualInfoSelector"],
