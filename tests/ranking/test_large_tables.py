@@ -36,8 +36,7 @@ def data():
     )
 
 
-@pytest.fixture(scope="module")
-def client():
+def two_workers():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
     with (
@@ -45,6 +44,11 @@ def client():
         distributed.Client(cluster) as client,
     ):
         yield client
+
+
+client = pytest.fixture(two_workers, scope="module", name="client")
+# A worker that is killed while it restarts never comes back, so each kill gets a cluster.
+own_client = pytest.fixture(two_workers, name="own_client")
 
 
 def partitioned(data):
@@ -197,8 +201,8 @@ def test_a_table_that_changes_between_passes_is_refused(data):
 
 
 @pytest.mark.parametrize("options", [{"method": "jmi"}, {"k": 3}], ids=str)
-def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch, options):
-    killed = []
+def test_a_worker_killed_mid_search_changes_nothing(data, own_client, monkeypatch, options):
+    client, killed = own_client, []
 
     def kill_at_second_pick(runtime, label, done, total):
         if (label, done) == ("ranking", 2) and not killed:
@@ -214,7 +218,6 @@ def test_a_worker_killed_mid_search_changes_nothing(data, client, monkeypatch, o
     assert found.features == expected.features
     # Counts are exact, but sums of floats depend on the pieces in their last digits.
     np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-9 * ("k" in options))
-    client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("stage", ["choosing bins", "binning"])
