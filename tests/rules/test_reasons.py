@@ -111,9 +111,7 @@ def test_with_three_classes_the_reasons_are_for_the_predicted_one():
     assert reasons["class"].to_list() == predicted[reasons["row"]].tolist()
     lines = str(model.rules_).splitlines()
     for line, rule in zip(lines[2:], model.rules_, strict=False):
-        at = np.abs(rule.effect).argmax()
-        name, ratio = line.removeprefix(rule.text).split()[:2]
-        assert name == model.classes_[at]
-        assert float(ratio.replace(",", "")) == pytest.approx(np.exp(rule.effect[at]), rel=0.01)
+        ratios = map(float, line.removeprefix(rule.text).replace(",", "").split()[:3])
+        assert list(ratios) == pytest.approx(np.exp(rule.effect - np.median(rule.effect)), rel=0.01)
     with pytest.raises(ts.UnsuitableError, match="at most two classes"):
         model.to_sql(output="reasons")

@@ -81,6 +81,19 @@ def test_rules_that_were_asked_for_are_given_and_named_as_chance():
     assert model.notes_[-1].startswith("3 rules could be chance")
 
 
+@pytest.mark.parametrize("n_rules", ["auto", 6])
+@pytest.mark.parametrize("n_values", [2, 3, 5])
+def test_a_target_without_noise_gets_no_rule_twice(n_rules, n_values):
+    X = np.random.default_rng(0).integers(0, 10, (500, 3))
+    y = X[:, 1] * n_values // 10
+    model = ts.RuleRegressor(n_rules=n_rules).fit(X, 5.0 * y)
+    assert len(model.rules_) == n_values - 1
+    np.testing.assert_allclose(model.predict(X), 5 * y, atol=1e-8)
+    model = ts.RuleClassifier(n_rules=n_rules).fit(X, y)
+    assert len(texts(model)) == len(model.rules_) >= n_values - 1
+    assert model.score(X, y) == 1
+
+
 def test_a_rare_outcome_in_a_tail_gets_its_cut():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 1000, (20_000, 3))

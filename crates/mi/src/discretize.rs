@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tabsight_base::{
-    Dense, DenseValues, Error, Input, Monitor, Note, Result, Screened, Table, text,
+    Dense, DenseValues, Error, Input, Monitor, Note, NumberRange, Result, Screened, Table, text,
 };
 
 use crate::Codes;
@@ -66,12 +66,21 @@ pub fn discretize(
     if table.n_columns() == 1 && screened[0] == Screened::Identifier {
         dataset.notes.pop();
     }
+    // A constant may still vary by rounding, which must not fill two bins.
+    let apply_alone = |dense: Dense<'_>| match dense.values {
+        DenseValues::Numeric(values, range) if range.min < range.max && !dense.has_spread() => {
+            let (exact, range) =
+                (vec![range.min; values.len()], NumberRange { max: range.min, ..range });
+            apply(Dense { values: DenseValues::Numeric(&exact, range), ..dense })
+        }
+        _ => apply(dense),
+    };
     let mut columns = Vec::new();
     for (column, outcome) in screened.into_iter().enumerate() {
         let (binning, codes) = match outcome {
             Screened::Usable(binned) => binned,
             Screened::Identifier if table.n_columns() > 1 => continue,
-            _ => dataset.features.select(&[column]).map_columns(monitor, apply)?.remove(0),
+            _ => dataset.features.select(&[column]).map_columns(monitor, apply_alone)?.remove(0),
         };
         columns.push(BinnedColumn { column, binning, codes });
     }

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import threading
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -28,6 +30,7 @@ _STEP_ROWS, _STEPS = (4_000, 40_000), (0.1, 0.3)
 _WATCHED_ROWS = 5_000
 # So many rows stay in the cache while all trees pass over them.
 _PREDICTED_ROWS = 20_000
+_WARNING_FILTERS = threading.Lock()
 
 
 class Booster:
@@ -182,7 +185,9 @@ def _openmp() -> Any:
 def _in_threads(label: str, work: Callable[[T], U], jobs: Sequence[T], runtime: Runtime) -> list[U]:
     """Run whole fits side by side. OpenMP within one gains less, and hangs in a forked process."""
     openmp = _openmp()
-    with openmp.limit(limits=1):
+    # Each fit empties the process's warning filters for a moment, and then another complains.
+    with _WARNING_FILTERS, warnings.catch_warnings(record=True), openmp.limit(limits=1):
+        warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
         pool = ThreadPoolExecutor(runtime.n_threads, initializer=lambda: openmp.limit(limits=1))
         try:
             return list(runtime.track(label, pool.map(work, jobs), len(jobs)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -82,6 +81,8 @@ class OwnModel:
 
     def _take(self, rows: NDArray[np.int64]) -> Any:
         """A split's rows lie in one table, and those of the test table come after the others."""
+        import narwhals.stable.v2 as nw
+
         table, n_train = self._tables[0], len(self._tables[0])
         if rows[0] >= n_train:
             table, rows = self._tables[1], rows - n_train
@@ -90,6 +91,8 @@ class OwnModel:
 
 def _features(X: Any, data: Dataset, labels: list[Any]) -> Any:
     """The feature columns as an array or a narwhals frame: as given, where they are in memory."""
+    import narwhals.stable.v2 as nw
+
     if not data.source.has_names:
         return np.asarray(X)[:, data.source.positions(labels)]
     frame = nw.from_native(X, eager_only=True, pass_through=True)

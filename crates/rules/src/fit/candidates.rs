@@ -202,7 +202,7 @@ impl<'p> Candidates<'p> {
         }
         let (overlap, sign) = (residuals.overlap(&rows), self.sign_of(&clauses)?);
         let gain = residuals.gain(&overlap);
-        if f64::from(sign) * overlap.g < 0.0 || gain < 1e-6 {
+        if f64::from(sign) * overlap.g < 0.0 || gain < 1e-6 || residuals.is_spanned(&overlap) {
             return None;
         }
         let score =

@@ -12,6 +12,23 @@ const TOLERANCE: f64 = 1e-13;
 /// How far the logarithm of a rate ratio may move when the ridge is taken away.
 const MOST_UNSHRUNK: f64 = 1.0;
 
+/// Fits the effects to a `tolerance` in units of the dispersion. The ridge of a quantity shrinks with
+/// its residuals, so a close fit takes several rounds.
+pub(super) fn refit(
+    terms: &mut Terms,
+    tolerance: f64,
+    problem: &Problem<'_>,
+    monitor: &Monitor,
+) -> Result<()> {
+    loop {
+        let dispersion = terms.dispersion();
+        terms.refit(problem.ridge(dispersion), tolerance * dispersion, monitor)?;
+        if terms.dispersion() >= 0.99 * dispersion {
+            return Ok(());
+        }
+    }
+}
+
 /// Fits the effects for good. Returns the intercepts and then each term's effects, one per output.
 pub(super) fn settle(
     terms: &mut Terms,
@@ -22,13 +39,7 @@ pub(super) fn settle(
     let ridge = problem.ridge(terms.dispersion());
     match problem.response.family() {
         Family::Softmax => return for_every_class(terms, ridge, tolerance, monitor),
-        Family::Logistic => terms.refit(ridge, tolerance, monitor)?,
-        // The ridge depends on the residuals, and a perfect fit needs none.
-        Family::Gaussian => {
-            for _ in 0..3 {
-                terms.refit(problem.ridge(terms.dispersion()), tolerance, monitor)?;
-            }
-        }
+        Family::Gaussian | Family::Logistic => refit(terms, tolerance, problem, monitor)?,
         // Rate and hazard ratios are those of plain maximum likelihood, unless that runs away.
         Family::Poisson => {
             terms.refit(ridge, 0.01, monitor)?;

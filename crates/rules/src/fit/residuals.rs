@@ -22,6 +22,8 @@ pub(super) struct Residuals<'m> {
     /// Each row's g and h.
     pub rows: Vec<[f64; 2]>,
     pub projection: Projection,
+    /// The same without the ridge.
+    span: Projection,
     pub ridge: f64,
     /// The sum of h.
     pub whole: f64,
@@ -60,6 +62,7 @@ impl<'m> Residuals<'m> {
                     .for_each(|row| column[row] += mass * family.variance(mean));
             }
         }
+        let span = Projection::new(information.as_ref());
         (1..=own.len()).for_each(|at| information[(at, at)] += ridge);
         let projection = Projection::new(information.as_ref());
 
@@ -88,7 +91,7 @@ impl<'m> Residuals<'m> {
         let whole: f64 = tasks.iter().map(|it| it.1).sum();
         let ratio = tasks.iter().map(|it| it.0).sum::<f64>() / whole;
         let dispersion = ratio.max(if family == Family::Gaussian { LEAST_DISPERSION } else { 1.0 });
-        Self { model, output, own, places, means, rows, projection, ridge, whole, dispersion }
+        Self { model, output, own, places, means, rows, projection, span, ridge, whole, dispersion }
     }
 
     /// The projected terms that hold in `pattern`.
@@ -120,7 +123,12 @@ impl<'m> Residuals<'m> {
         self.statistic(overlap.g, overlap.h[0] - imitated)
     }
 
-    /// The same, from the rule's gradient and the information that it alone has.
+    /// Whether a rule with these sums is a sum of chosen ones, and so could only undo the ridge.
+    pub fn is_spanned(&self, overlap: &Overlap) -> bool {
+        self.span.whiten(&mut overlap.h.clone()) > (1.0 - 1e-7) * overlap.h[0]
+    }
+
+    /// The same as [`gain`](Self::gain), from the rule's gradient and its own information.
     #[inline]
     pub fn statistic(&self, g: f64, own_information: f64) -> f64 {
         g * g / ((own_information.max(0.0) + self.ridge) * self.dispersion)

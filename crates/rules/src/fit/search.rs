@@ -8,7 +8,7 @@ use super::clause::Clause;
 use super::problem::Problem;
 use super::residuals::Residuals;
 use super::terms::{Term, Terms};
-use super::{slide, stopping, thinning};
+use super::{effects, slide, stopping, thinning};
 
 /// The rise in the log-likelihood below which a refit between steps is done.
 const TOLERANCE: f64 = 0.01;
@@ -43,7 +43,7 @@ pub(super) fn run(problem: &Problem<'_>, columns: &[Binned], monitor: &Monitor) 
     monitor.begin("choosing rules", most);
     // A step may drop a rule too.
     for _ in 0..3 * most {
-        if model.terms.len() + search.unmet(&model).len() >= most {
+        if model.terms.len() - model.repeats().len() + search.unmet(&model).len() >= most {
             break;
         }
         let Some(term) = search.next(&model, &mut promises)? else { break };
@@ -61,6 +61,10 @@ pub(super) fn run(problem: &Problem<'_>, columns: &[Binned], monitor: &Monitor) 
         let best = found.into_iter().flatten().reduce(|a, b| if b.score > a.score { b } else { a });
         let term = best.map_or_else(|| search.idle_term(column), |best| best.term);
         search.add(&mut model, term)?;
+    }
+    // In the last fit, a rule that was chosen for two classes acts on both anyway.
+    for term in model.repeats().into_iter().rev() {
+        model.remove(term);
     }
     Ok(model)
 }
@@ -95,8 +99,7 @@ impl<'p> Search<'p> {
     }
 
     fn refit(&self, model: &mut Terms) -> Result<()> {
-        let dispersion = model.dispersion();
-        model.refit(self.problem.ridge(dispersion), TOLERANCE * dispersion, self.monitor)
+        effects::refit(model, TOLERANCE, self.problem, self.monitor)
     }
 
     /// The required columns that are in no rule yet.

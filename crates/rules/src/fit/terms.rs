@@ -96,6 +96,18 @@ impl Terms {
         (1.0 - explained / self.patterns.len() as f64).max(LEAST_DISPERSION)
     }
 
+    /// The terms that part the rows as an earlier one does, for another output.
+    pub fn repeats(&self) -> Vec<usize> {
+        let are_alike = |a: &Term, b: &Term| {
+            a.output != b.output
+                && (a.rows == b.rows
+                    || a.rows.count_shared(&b.rows) == 0 && a.rows == b.rows.complement())
+        };
+        let repeats =
+            |&at: &usize| self.terms[..at].iter().any(|it| are_alike(it, &self.terms[at]));
+        (0..self.terms.len()).filter(repeats).collect()
+    }
+
     /// Adds a term of effect 0.
     pub fn push(&mut self, term: Term) {
         let number = self.terms.len() as u16;

@@ -74,18 +74,12 @@ impl Rule {
     }
 
     /// The effect on one score. Only the differences of several scores matter, so there it is
-    /// taken against their median: a rule on one class keeps its own effect.
+    /// taken against their median, so that the classes which a rule singles out stand out.
     pub(super) fn centred_effect(&self, output: usize) -> f64 {
         match self.effect[..] {
             [effect] => effect,
             _ => self.effect[output] - crate::outcome::median(self.effect.clone()),
         }
-    }
-
-    /// With several scores, the only one that the rule moves.
-    pub(super) fn only_output(&self) -> Option<usize> {
-        let mut moved = (0..self.effect.len()).filter(|&output| self.effect[output] != 0.0);
-        moved.next().filter(|_| self.effect.len() > 1 && moved.next().is_none())
     }
 
     /// Whether most training rows are inside the rule.

@@ -20,8 +20,6 @@ pub(super) struct Wording<'m> {
     rounding: Rounding,
     /// Rates are multiplied by this, and are then "per" what the text says.
     per: (f64, String),
-    /// Whether there are several classes, and each rule is about one of them.
-    is_by_class: bool,
 }
 
 impl<'m> Wording<'m> {
@@ -30,10 +28,7 @@ impl<'m> Wording<'m> {
         let sizes = rules.iter().map(|rule| rule.effect.iter().fold(0.0, |a, b| b.abs().max(a)));
         let largest = sizes.reduce(f64::max).unwrap_or(model.mean[0].abs());
         let rounding = Rounding::new(if is_share { 100.0 * largest } else { largest }, digits);
-        let is_by_class = model.width() > 1
-            && model.scores_are_log_odds()
-            && rules.iter().all(|rule| rule.only_output().is_some());
-        Self { model, digits, rounding, per: model.rate_unit(), is_by_class }
+        Self { model, digits, rounding, per: model.rate_unit() }
     }
 
     fn class(&self, class: usize) -> String {
@@ -71,9 +66,6 @@ impl<'m> Wording<'m> {
             (_, Some(positive)) => {
                 format!("{} that {target} is {}", self.risk().0, self.class(positive))
             }
-            (Predicted::Classes { classes, .. }, _) if self.is_abridged() && self.is_by_class => {
-                return format!("Shares of the {} classes of {target}", classes.len());
-            }
             (Predicted::Classes { classes, .. }, _) if self.is_abridged() => {
                 return format!(
                     "Shares of the {} classes of {target}; each rule shows the class that it \
@@ -102,7 +94,6 @@ impl<'m> Wording<'m> {
     pub fn effect_titles(&self) -> Vec<String> {
         let sign = if self.multiplies() { "×" } else { "+" };
         let title = match self.model.predicted {
-            _ if self.is_by_class => return vec!["class".into(), "odds ×".into()],
             _ if self.is_abridged() => return vec!["raises".into(), "lowers".into()],
             _ if self.model.width() > 1 => {
                 let classes = 0..self.model.width();
@@ -124,9 +115,6 @@ impl<'m> Wording<'m> {
             (_, Predicted::Values) => self.rounding.signed(rule.effect[output]),
             _ => format!("{}%", self.rounding.signed(100.0 * rule.effect[output])),
         };
-        if let Some(class) = rule.only_output().filter(|_| self.is_by_class) {
-            return vec![self.class(class), effect(class)];
-        }
         if !self.is_abridged() {
             return (0..rule.effect.len()).map(effect).collect();
         }
@@ -138,7 +126,6 @@ impl<'m> Wording<'m> {
         let what = match (&self.model.predicted, self.model.positive()) {
             (Predicted::Values, _) => "mean".to_owned(),
             (_, Some(positive)) => self.class(positive),
-            _ if self.is_by_class => "its share".to_owned(),
             _ if self.is_abridged() => "raised class".to_owned(),
             (Predicted::Classes { .. }, _) => return "shares inside".to_owned(),
             _ => "rate".to_owned(),
@@ -147,11 +134,10 @@ impl<'m> Wording<'m> {
     }
 
     pub fn sides(&self, rule: &Rule) -> String {
-        let at = match (rule.only_output().filter(|_| self.is_by_class), rule.then.len()) {
-            (Some(class), _) => class,
-            (_, 2..=MOST_PRINTED_CLASSES) => return self.outcome(&rule.then),
-            _ => extremes(rule)[0],
-        };
+        if (2..=MOST_PRINTED_CLASSES).contains(&rule.then.len()) {
+            return self.outcome(&rule.then);
+        }
+        let at = extremes(rule)[0];
         format!("{} / {}", self.outcome(&[rule.then[at]]), self.outcome(&[rule.otherwise[at]]))
     }
 
@@ -167,15 +153,6 @@ impl<'m> Wording<'m> {
             )),
             Predicted::Classes { .. } if !self.is_abridged() => {
                 Some(format!("Multiply the shares where no rule holds {RESCALE}."))
-            }
-            Predicted::Classes { .. } if self.is_by_class => {
-                let mut shares = intercept.to_vec();
-                self.model.to_predictions(&mut shares);
-                let each = shares.iter().enumerate();
-                let each =
-                    each.map(|(at, &it)| format!("{} = {}", self.class(at), self.outcome(&[it])));
-                let each = each.collect::<Vec<_>>().join(", ");
-                Some(format!("Multiply the shares where no rule holds ({each}) {RESCALE}."))
             }
             Predicted::Survival { .. } if intercept[0] == 0.0 => {
                 Some("Multiply the rules that hold to get the relative hazard.".to_owned())
