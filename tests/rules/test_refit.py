@@ -46,6 +46,14 @@ def test_effects_are_those_of_cox_and_poisson_regression(table, target, weights,
     assert effects(model) == pytest.approx(expected, abs=1e-5)
 
 
+def test_hazards_are_relative_to_the_mean_score_and_give_the_observed_events(table):
+    model = ts.RuleRegressor().refit(table, ts.Survival("time", "event"), rules=WRITTEN)
+    assert np.log(model.predict(table)).mean() == pytest.approx(0, abs=1e-9)
+    # No row is censored before the time 5.
+    without = 1 - (table["event"] & (table["time"] <= 4)).mean()
+    assert model.predict_survival(table, [4]).mean() == pytest.approx(without, abs=0.005)
+
+
 @pytest.mark.parametrize("kind", ["rate", "survival"])
 def test_a_column_that_only_tells_the_follow_up_gets_no_rule(kind):
     rng = np.random.default_rng(0)

@@ -42,7 +42,7 @@ def measure(name: str) -> tuple[float, float]:
     for train, test in tables.FOLDS.split(time):
         model = ts.RuleRegressor().fit(X.iloc[train], ts.Survival(time[train], event[train]))
         ours[test] = model.predict(X.iloc[test])
-        fitted = PHReg(time[train], design[train], event[train], ties="efron").fit()
+        fitted = PHReg(time[train], design[train], event[train], ties="efron").fit(method="lbfgs")
         cox[test] = design[test] @ fitted.params
     return concordance(ours, time, event), concordance(cox, time, event)
 

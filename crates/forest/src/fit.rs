@@ -42,7 +42,7 @@ pub fn fit(
 /// let features = Table::new(vec![Column::numeric("dose", dose)])?;
 ///
 /// let model = fit_input(Input::new(&features, &target), &Options::default(), &Monitor::default())?;
-/// assert_eq!(model.rules()[0].conditions[0].test, Test::Below(20.0));
+/// assert_eq!(model.rules()[0].conditions[0].test, Test::Below(19.9));
 /// # Ok::<(), tabsight_forest::Error>(())
 /// ```
 ///

@@ -22,10 +22,8 @@ fn holds(condition: &Condition, table: &Table<'_>, row: usize) -> bool {
         (_, value) if value.is_nan() => condition.missing,
         (&Test::Below(threshold), value) => value < threshold,
         (&Test::AtLeast(threshold), value) => value >= threshold,
-        (Test::In(levels), code) => {
-            levels.contains(&column.categories().unwrap().levels()[code as usize])
-        }
-        (test, _) => *test == Test::IsNotMissing,
+        (Test::IsMissing | Test::IsNotMissing, _) => condition.test == Test::IsNotMissing,
+        (test, code) => test.passes(&column.categories().unwrap().levels()[code as usize]),
     }
 }
 
@@ -46,13 +44,17 @@ fn untidy_tables_give_a_sound_model_or_an_error() {
         let predictions = model.predict(table, &monitor).unwrap();
         let added = model.explain(table, &monitor).unwrap();
         for row in 0..table.n_rows() {
-            let mut scores = model.intercept().to_vec();
+            let mut scores = model.sirus().unwrap().intercept.clone();
             for (at, rule) in model.rules().iter().enumerate() {
-                let inside = rule.conditions.iter().all(|condition| holds(condition, table, row));
+                let inside = model
+                    .resolved(&rule.conditions)
+                    .iter()
+                    .all(|condition| holds(condition, table, row));
                 for (output, value) in
                     (if inside { &rule.then } else { &rule.otherwise }).iter().enumerate()
                 {
-                    assert_eq!(added[(at, output, row)], rule.weight * value, "{seed}");
+                    let effect = rule.weight * (value - rule.otherwise[output]);
+                    assert_eq!(added[(at, output, row)], effect, "{seed}");
                     scores[output] += rule.weight * value;
                 }
             }
@@ -133,8 +135,8 @@ fn many_classes_print_the_most_raised_and_the_most_lowered() {
         options: Options { aggregation: Aggregation::Average, ..Options::default() },
     };
     let text = fit_case(&case).unwrap().to_string();
-    let rule = "if x < 1 then (a: 0.600, d: 0.000) else (a: 0.000, d: 0.400) (weight 1.000)";
-    assert_eq!(text.lines().last(), Some(rule), "{text}");
+    let rule = "not x   a +60.0%   d -40.0%    100   60% / 0%";
+    assert_eq!(text.lines().nth(2), Some(rule), "{text}");
 }
 
 #[test]

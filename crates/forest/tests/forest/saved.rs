@@ -36,7 +36,7 @@ fn damage_is_refused_with_its_cause() {
         ("/classes", json!(["yes", "no"]), "not ascending"),
         ("/aggregation", json!("average"), "not those of an average"),
         ("/intercept", json!([]), "\"intercept\" has 0 values"),
-        ("/features/1/name", json!("age"), "appears twice"),
+        ("/features/1/name", json!("age"), "\"town\" is not a feature"),
         ("/rules/0/weight", json!(-1), "in rule 1, the weight -1 is negative"),
         ("/rules/0/weight", json!(null), "expected f64"),
         ("/rules/1/then", json!([1.5]), "in rule 2, \"then\" does not hold class shares"),
@@ -52,6 +52,12 @@ fn damage_is_refused_with_its_cause() {
         let message = Model::from_json(&damaged.to_string()).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
+    let mut twice: Value = serde_json::from_str(VERSION_1).unwrap();
+    let first = twice["features"][0].clone();
+    twice["features"].as_array_mut().unwrap().push(first);
+    assert!(
+        Model::from_json(&twice.to_string()).unwrap_err().to_string().contains("appears twice")
+    );
     for end in 0..VERSION_1.trim_end().len() {
         assert!(matches!(Model::from_json(&VERSION_1[..end]), Err(Error::Model(_))));
     }
@@ -117,7 +123,7 @@ fn whatever_loads_can_be_used() {
         let (case, rng) = (untidy(seed), &mut random::stream(seed, &[1]));
         let Ok(original) = fit_case(&case) else { continue };
         let saved: Value = serde_json::from_str(&original.to_json()).unwrap();
-        for _ in 0..60 {
+        for _ in 0..200 {
             let mut damaged = saved.clone();
             (0..rng.random_range(1..3)).for_each(|_| mutate(&mut damaged, rng));
             let Ok(model) = Model::from_json(&damaged.to_string()) else { continue };

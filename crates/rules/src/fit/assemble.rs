@@ -60,7 +60,11 @@ pub(super) fn model(
             features[column.index].cuts = cuts.iter().map(|cut| cut.threshold).collect();
         }
     }
-    let (target, predicted) = predicted(terms, problem);
+    // Hazards are relative to the mean score, so that those of two fits can be compared.
+    let mean_score = rules.iter().map(|it: &Rule| it.effect[0] * it.support.0 as f64).sum::<f64>()
+        / problem.response.n_rows() as f64;
+    let shift = if problem.response.has_baseline() { mean_score } else { 0.0 };
+    let (target, predicted) = predicted(terms, problem, shift);
     let mut model = Model::new(Parts {
         target: dataset.targets.name(target).to_owned(),
         predicted,
@@ -68,7 +72,7 @@ pub(super) fn model(
         weights: dataset.weights.as_deref(),
         features,
         rules,
-        intercept: intercepts.iter().map(|score| center + scale * score).collect(),
+        intercept: intercepts.iter().map(|score| center + scale * score - shift).collect(),
         mean: outcomes.means(|_| true),
         sirus: None,
         notes: dataset.notes.clone(),
@@ -90,8 +94,9 @@ pub(super) fn model(
     Ok(model)
 }
 
-/// The position of the target column that names the model, and what it predicts.
-fn predicted(terms: &Terms, problem: &Problem<'_>) -> (usize, Predicted) {
+/// The position of the target column that names the model, and what it predicts once `shift` is
+/// taken off its scores.
+fn predicted(terms: &Terms, problem: &Problem<'_>, shift: f64) -> (usize, Predicted) {
     let targets = problem.dataset.targets.columns();
     match (&problem.target, &terms.baseline) {
         (Target::Values(_), _) => (0, Predicted::Values),
@@ -101,7 +106,10 @@ fn predicted(terms: &Terms, problem: &Problem<'_>) -> (usize, Predicted) {
         ),
         (_, None) => (0, Predicted::Rate { exposure: targets.get(1).map(Clock::of) }),
         (_, Some(found)) => {
-            let baseline = BaselineHazard::new(found.times.clone(), found.hazards.clone());
+            let baseline = BaselineHazard::new(
+                found.times.clone(),
+                found.hazards.iter().map(|it| it * shift.exp()).collect(),
+            );
             (1, Predicted::Survival { time: Clock::of(&targets[0]), baseline })
         }
     }

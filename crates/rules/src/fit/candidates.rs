@@ -12,7 +12,7 @@ use super::preference::{self, REUSE_FACTOR};
 use super::problem::Problem;
 use super::residuals::Residuals;
 use super::screen::{self, Anchor, Candidate, Projected, Single};
-use super::terms::{Term, Terms};
+use super::terms::{LEAST_DISPERSION, Term, Terms};
 use crate::rows::RowSet;
 
 /// Rules that one more condition may join: as many as one pass over the table serves.
@@ -47,6 +47,9 @@ impl<'p> Candidates<'p> {
 
     /// The best candidates, best first; with `only`, the single conditions on that column.
     pub fn best(&self, residuals: &Residuals<'_>, only: Option<usize>) -> Result<Vec<Finalist>> {
+        if residuals.dispersion <= LEAST_DISPERSION {
+            return Ok(Vec::new());
+        }
         let rounded = Rounded::new(&residuals.rows);
         let chosen = residuals.model.terms.iter().flat_map(|term| &term.clauses);
         let used: FxHashSet<_> = chosen.map(|clause| clause.key(self.columns)).collect();

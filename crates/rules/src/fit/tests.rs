@@ -23,7 +23,8 @@ fn tables(seed: u64, task: Task) -> (Table<'static>, Table<'static>) {
     };
     let [a, b, c, d] = [4, 4, 3, 3].map(&mut column);
     let outcome = |row: usize| {
-        let score = 0.5 * a[row] - 0.4 * b[row] + 0.5 * c[row] * (d[row] - 0.4) - 0.5;
+        let score =
+            0.5 * a[row] - 0.4 * b[row] + 2.0 * f64::from(c[row] > 0.0 && d[row] > 0.0) - 0.5;
         let value = score + (1.0 / rng.random_range(0.01..0.99f64) - 1.0).ln();
         if task == Task::Regression { value } else { f64::from(value > 0.5) }
     };
