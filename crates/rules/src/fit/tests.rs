@@ -23,8 +23,9 @@ fn tables(seed: u64, task: Task) -> (Table<'static>, Table<'static>) {
     };
     let [a, b, c, d] = [4, 4, 3, 3].map(&mut column);
     let outcome = |row: usize| {
-        let score =
-            0.5 * a[row] - 0.4 * b[row] + 2.0 * f64::from(c[row] > 0.0 && d[row] > 0.0) - 0.5;
+        let (c, d) = (f64::from(c[row] > 1.0), f64::from(d[row] > 1.0));
+        // No rule makes another needless here, so the twin need not drop any.
+        let score = 0.7 * a[row] - 0.6 * b[row] + 2.0 * (c - d) + 3.5 * c * d;
         let value = score + (1.0 / rng.random_range(0.01..0.99f64) - 1.0).ln();
         if task == Task::Regression { value } else { f64::from(value > 0.5) }
     };
@@ -142,7 +143,9 @@ fn a_naive_twin_picks_the_same_rules() {
         let terms = search::run(&problem, &columns, &monitor).unwrap().terms;
         let found: Vec<Vec<bool>> =
             terms.iter().map(|it| (0..N_ROWS).map(|row| it.rows.contains(row)).collect()).collect();
-        assert!(found == naive_rules(&problem, &columns), "seed {seed}");
+        let naive = naive_rules(&problem, &columns);
+        let agree: Vec<bool> = found.iter().zip(&naive).map(|(a, b)| a == b).collect();
+        assert_eq!(agree, [true; N_RULES], "seed {seed}");
         n_pairs += terms.iter().filter(|term| term.clauses.len() == 2).count();
     }
     assert!(n_pairs >= 3, "the tables must need rules of two conditions");
