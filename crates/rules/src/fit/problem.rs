@@ -77,11 +77,12 @@ impl<'a> Problem<'a> {
     }
 
     /// λ, for residuals of this `dispersion`. It is a normal prior on each effect, whose spread is
-    /// half that of the residuals, or 1 on a logarithmic scale.
+    /// half that of the residuals, or about 1 on a logarithmic scale.
     pub fn ridge(&self, dispersion: f64) -> f64 {
         match self.response.family() {
             Family::Gaussian => 4.0 * dispersion,
-            _ => 1.0,
+            Family::Logistic => 1.5,
+            Family::Softmax | Family::Poisson => 1.0,
         }
     }
 

@@ -13,7 +13,7 @@ use super::{effects, slide, stopping, thinning};
 /// The rise in the log-likelihood below which a refit between steps is done.
 const TOLERANCE: f64 = 0.01;
 /// A rule is needless once it is worth less than this χ², and this share of the newest rule's gain.
-const NEEDLESS: (f64, f64) = (6.0, 0.025);
+const NEEDLESS: (f64, f64) = (6.0, 0.01);
 
 /// A rule with this gain on a thinned table would be chosen on the whole, or one about as good.
 const DECISIVE: f64 = 100.0;

@@ -11,7 +11,7 @@ use crate::rows::RowSet;
 /// A cut may move across this many bins.
 const REACH: usize = 2;
 /// A move must raise the gain by this much,
-const LEAST_RISE: f64 = 25.0;
+const LEAST_RISE: f64 = 40.0;
 /// and by this share of what it would if the outcome jumped at the new cut. On a smooth slope it
 /// gains far less, and the cut stays where other samples would put it too.
 const STEP_SHARE: f64 = 0.7;
