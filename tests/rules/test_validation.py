@@ -174,8 +174,8 @@ def test_survival_is_the_same_in_every_form(prognosis):
 def test_the_printed_model_gives_a_prognosis(prognosis):
     printed = " ".join(str(prognosis.rules_).split())
     time, share = map(float, re.search(r"at days = (\S+) is (\S+) to the power", printed).groups())
-    assert "Multiply the rules that hold to get the relative hazard." in printed
-    hazards = np.ones(NEW.height)
+    start = re.search(r"Multiply a relative hazard of (\S+) by each rule that holds", printed)[1]
+    hazards = np.full(NEW.height, float(start))
     for rule in prognosis.rules_:
         hazards[holds(rule, NEW)] *= float(printed.split(f" {rule.text} ")[1].split()[0])
     assert share**hazards == pytest.approx(prognosis.predict_survival(NEW, time)[:, 0], abs=0.01)

@@ -107,7 +107,13 @@ class SuspectRows(Result):
         if self._backend == "polars":
             import polars as pl
 
-            return frame.cast({"copy_of": pl.Int64}).fill_nan(None)
+            # Column by column, since a query would hang in a forked process.
+            for name, column in frame.to_dict().items():
+                if name == "copy_of":
+                    column = column.cast(pl.Int64)
+                elif column.dtype.is_float():
+                    column = pl.Series(name, column.to_numpy(), nan_to_null=True)
+                frame.replace_column(frame.get_column_index(name), column)
         if self._backend == "pandas":
             frame = frame.astype({"copy_of": "Int64"}).infer_objects()
             return frame if self._index is None else frame.set_axis(self._index[positions])
