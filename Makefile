@@ -33,7 +33,7 @@ lint: build
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest tabsight._core --mypy-config-file pyproject.toml
+	$(BIN)/python -m mypy.stubtest tabsight._core --mypy-config-file pyproject.toml --allowlist tests/stubtest_allowlist.txt
 
 format: .venv/.dev
 	cargo fmt
