@@ -35,7 +35,7 @@ def models(has_classes: bool) -> dict[str, tuple[Callable[[], Any], Callable[[An
     import imodels
     import lightgbm
 
-    boosting = {"n_estimators": 250, "learning_rate": 0.04, "num_leaves": 15, "verbose": -1}
+    boosting = {"n_estimators": 250, "learning_rate": 0.04, "num_leaves": 8, "verbose": -1}
     kind = "Classifier" if has_classes else "Regressor"
     tree = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
     found = {
