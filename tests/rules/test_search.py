@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rules_support import assert_exports_agree
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import RepeatedKFold, cross_val_score, train_test_split
 from support import columns_of
@@ -132,6 +133,18 @@ def test_the_rules_ignore_threads_row_order_and_units(seed, has_classes):
     other = X.with_columns(pl.col("age") * 12 + 7, pl.col("income").log())
     model.fit(other, y if has_classes else 1000 * y)
     np.testing.assert_allclose(score(other) / (1 if has_classes else 1000), scores, atol=1e-7)
+
+
+@settings(max_examples=10)
+@given(SEEDS, st.booleans(), st.integers(1, 3))
+def test_the_exports_give_the_predictions_on_new_rows(seed, has_classes, max_conditions):
+    X, y = applicants(seed)
+    model, y, _ = either(has_classes, y, max_conditions=max_conditions)
+    new = applicants(seed + 1, 80)[0].with_columns(
+        pl.col("plan").replace("free", "unseen"), age=pl.when(pl.col("age") < 70).then("age")
+    )
+    for fitted in (model.fit(X, y), model.scorecard()):
+        assert np.ptp(assert_exports_agree(fitted, new)) > 0
 
 
 def test_a_tall_table_gives_its_strong_and_its_faint_rules_in_any_order():
