@@ -14,5 +14,5 @@ pub use newton::{Expansion, Newton};
 pub use nonnegative::NonNegative;
 pub use projection::Projection;
 pub use quasi_newton::QuasiNewton;
-pub use response::Response;
+pub use response::{ABSENT, Response};
 pub use risk_sets::Baseline;

@@ -20,6 +20,8 @@ pub struct QuasiNewton {
     pub ridge: Vec<f64>,
     /// The promised rise in the log-likelihood below which no step is taken.
     pub tolerance: f64,
+    /// The same, as a share of the rise so far.
+    pub relative_tolerance: f64,
 }
 
 /// A step, and by how much the gradient fell over it.
@@ -53,11 +55,12 @@ impl QuasiNewton {
             Ok((value, gradient))
         };
         let (mut value, mut gradient) = penalized(coefficients)?;
-        let mut secants = VecDeque::new();
+        let (start, mut secants) = (value, VecDeque::new());
         let mut way = direction(&gradient, &secants, &precondition);
         for _ in 0..MOST_EVALUATIONS {
             let rise = dot(&gradient, &way);
-            if rise.is_nan() || rise < self.tolerance {
+            if rise.is_nan() || rise < self.tolerance.max(self.relative_tolerance * (value - start))
+            {
                 break;
             }
             let trial: Vec<f64> = coefficients.iter().zip(&way).map(|(at, by)| at + by).collect();
@@ -99,6 +102,13 @@ fn direction(
         shares.push(share);
     }
     precondition(&mut way);
+    if let Some(newest) = secants.front() {
+        // The information shrinks as a model grows sure, and the last step shows by how much.
+        let mut solved = newest.fall.clone();
+        precondition(&mut solved);
+        let scale = (newest.curvature / dot(&newest.fall, &solved)).max(1.0);
+        way.iter_mut().for_each(|by| *by *= scale);
+    }
     for (secant, share) in secants.iter().zip(shares).rev() {
         let excess = dot(&secant.fall, &way) / secant.curvature;
         add(&mut way, share - excess, &secant.step);
@@ -118,8 +128,10 @@ mod tests {
             let value = 500.0 * scores[0] + 2.0 * scores[1] + residuals[0] + residuals[1];
             Ok((value, vec![residuals[0] + residuals[1], residuals[1]]))
         };
-        let (fit, mut point) =
-            (QuasiNewton { ridge: vec![0.0; 2], tolerance: 1e-11 }, vec![0.0; 2]);
+        let (fit, mut point) = (
+            QuasiNewton { ridge: vec![0.0; 2], tolerance: 1e-11, relative_tolerance: 0.0 },
+            vec![0.0; 2],
+        );
         fit.maximize(&mut point, evaluate, |_| {}).unwrap();
         assert!((point[0] - 50f64.ln()).abs() < 1e-5 && (point[1] - 0.001f64.ln()).abs() < 1e-5);
     }

@@ -1,10 +1,15 @@
 //! A target and its weights, as what each row adds to a family's mass and sums.
 
+use std::ops::Range;
+
 use tabsight_base::Target;
 
 use crate::Family;
 use crate::batch::Batch;
 use crate::risk_sets::{Baseline, RiskSets};
+
+/// The score of a class that only pads a row to whole vectors.
+pub const ABSENT: f64 = -1e300;
 
 /// What an additive model is fitted to.
 ///
@@ -158,11 +163,11 @@ impl Response {
         sum * scores[own] - self.masses[row] * self.family.cumulant(scores)
     }
 
-    /// The log-likelihood of the rows from `first_row` on, in vector instructions.
+    /// The log-likelihood of some `rows`, in vector instructions.
     ///
     /// Turns their `scores`, row after row, into their gradients, and writes their `curvatures`.
-    pub fn evaluate(&self, first_row: usize, scores: &mut [f64], curvatures: &mut [f64]) -> f64 {
-        let rows = first_row..first_row + scores.len() / self.width;
+    /// Under softmax a row has a multiple of four scores; those beyond its classes are [`ABSENT`].
+    pub fn evaluate(&self, rows: Range<usize>, scores: &mut [f64], curvatures: &mut [f64]) -> f64 {
         let batch = Batch {
             family: self.family,
             outputs: self.outputs.get(rows.clone()).unwrap_or_default(),

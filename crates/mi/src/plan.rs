@@ -23,6 +23,8 @@ pub struct Plan {
     pub(crate) target: TargetPlan,
     pub(crate) weights: WeightSummary,
     pub(crate) has_groups: bool,
+    /// See [`Dataset::mean_copies`].
+    pub(crate) copies: f64,
     pub(crate) is_sparse: bool,
     pub(crate) n_without_target: usize,
     pub(crate) notes: Vec<Note>,
@@ -131,6 +133,7 @@ impl Plan {
             target,
             weights: summary,
             has_groups: dataset.groups.is_some(),
+            copies: dataset.mean_copies(),
             is_sparse: false,
             n_without_target: 0,
             notes,

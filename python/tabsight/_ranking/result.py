@@ -42,8 +42,8 @@ class Ranking(Result):
         Those of `features` that ``k="auto"`` keeps; None if the method did not test that.
     substitutes : dict of name to list
         For each pick beyond chance that has any, the columns that could stand in for it.
-    repeats : dict of name to name
-        For each column that tells much less than it does alone, the pick that took most from it.
+    repeats : dict of name to list
+        For each column that adds little because earlier picks imitate it, those picks.
     partners : dict of name to name
         For each column that matters only in a pair, the other column.
     stability : dict of name to float, or None
@@ -88,7 +88,7 @@ class Ranking(Result):
             labels[pick]: [labels[column] for column in others]
             for pick, others in found["substitutes"]
         }
-        self.repeats = {labels[column]: labels[pick] for column, pick in found["repeats"]}
+        self.repeats = {labels[at]: [labels[pick] for pick in picks] for at, picks in found["repeats"]}
         self.partners = {labels[column]: labels[other] for column, other in found["partners"]}
         self.possible_leaks = [labels[column] for column in found["possible_leaks"]]
         self.stability: dict[Hashable, float] | None = None
@@ -255,8 +255,8 @@ class Ranking(Result):
             shown["stability"] = [f"{self.stability[name]:9.0%}" for name in self.features]
         selected = set(self.selected or ())
         remarks = {
-            name: f"{'mostly ' * (name in selected)}repeats {pick}"
-            for name, pick in self.repeats.items()
+            name: f"{'mostly ' * (name in selected)}repeats {_listed(picks)}"
+            for name, picks in self.repeats.items()
         }
         remarks |= {name: f"only with {other}" for name, other in self.partners.items()}
         if remarks:

@@ -147,6 +147,16 @@ impl Dataset<'_> {
         }
         Ok(())
     }
+
+    /// How often the average row occurs, if its groups are copies, and otherwise 1. Copies multiply
+    /// the variance of every sum over the rows by this.
+    pub fn mean_copies(&self) -> f64 {
+        let are_copies = self.notes.iter().any(|note| note.kind() == NoteKind::Copies);
+        let Some(groups) = self.groups.as_ref().filter(|_| are_copies) else { return 1.0 };
+        let mut sizes = vec![0.0; groups.n_groups()];
+        groups.codes().iter().for_each(|&group| sizes[group as usize] += 1.0);
+        sizes.iter().map(|size| size * size).sum::<f64>() / groups.codes().len() as f64
+    }
 }
 
 impl Groups {

@@ -63,7 +63,7 @@ pub struct RankingOut<'py> {
     p_values: Bound<'py, PyArray1<f64>>,
     /// These three list only the columns that have any.
     substitutes: Vec<(usize, Vec<usize>)>,
-    repeats: Vec<(usize, usize)>,
+    repeats: Vec<(usize, Vec<usize>)>,
     partners: Vec<(usize, usize)>,
     n_selected: Option<usize>,
     possible_leaks: Vec<usize>,
@@ -91,7 +91,10 @@ impl<'py> RankingOut<'py> {
             explained_alone: each(|it| it.explained_alone),
             p_values: each(|it| it.p_value.unwrap_or(f64::NAN)),
             substitutes: with_substitutes.map(|it| (it.column, it.substitutes.clone())).collect(),
-            repeats: features().filter_map(|it| Some((it.column, it.repeats?))).collect(),
+            repeats: features()
+                .filter(|it| !it.repeats.is_empty())
+                .map(|it| (it.column, it.repeats.clone()))
+                .collect(),
             partners: features().filter_map(|it| Some((it.column, it.partner?))).collect(),
             n_selected: ranking.n_selected,
             possible_leaks: ranking.possible_leaks,

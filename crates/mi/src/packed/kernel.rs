@@ -1,5 +1,7 @@
 //! The summing kernel: each row has a line of numbers, and each level gets the sum of its rows'.
 
+use std::ops::{Deref, DerefMut, Range};
+
 use fearless_simd::{dispatch, f64x4, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use super::SparseCodes;
 use crate::codes::{BYTE_LEVELS, CodeValues, Codes};
 
 /// Keys that share one pass over lines of a single number, so that their additions overlap.
-pub(super) const KEYS_PER_PASS: usize = 8;
+const KEYS_PER_PASS: usize = 8;
 
 /// A line of sums for each level.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +40,48 @@ pub(super) fn stride_for(width: usize) -> usize {
     }
 }
 
+/// Numbers that start on a cache line, so that no vector of them straddles two.
+#[derive(Default)]
+pub(super) struct Aligned {
+    values: Vec<f64>,
+    len: usize,
+}
+
+impl Aligned {
+    pub fn zeros(len: usize) -> Self {
+        Self { values: vec![0.0; len + 7], len }
+    }
+
+    /// Gives room for `len` numbers, with any values.
+    pub fn resize(&mut self, len: usize) -> &mut [f64] {
+        if self.values.len() < len + 7 {
+            *self = Self::zeros(len);
+        }
+        self.len = len;
+        self
+    }
+
+    fn range(&self) -> Range<usize> {
+        let start = self.values.as_ptr().addr().wrapping_neg() % 64 / 8;
+        start..start + self.len
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        self.values.get(self.range()).unwrap_or_default()
+    }
+}
+
+impl DerefMut for Aligned {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        let range = self.range();
+        self.values.get_mut(range).unwrap_or_default()
+    }
+}
+
 /// The levels of the rows under one key.
 #[derive(Clone, Copy)]
 pub(super) enum KeyCodes<'a> {
@@ -45,61 +89,71 @@ pub(super) enum KeyCodes<'a> {
     Sparse(&'a SparseCodes),
 }
 
+impl<'a> KeyCodes<'a> {
+    pub fn n_levels(&self) -> usize {
+        match self {
+            Self::Dense(codes) => codes.n_levels,
+            Self::Sparse(sparse) => sparse.codes.n_levels,
+        }
+    }
+
+    fn bytes(&self) -> Option<&'a [u8]> {
+        match *self {
+            Self::Dense(Codes { values: CodeValues::Bytes(codes), .. }) => Some(codes),
+            _ => None,
+        }
+    }
+}
+
 /// The lines of consecutive rows.
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
     pub first_row: usize,
     pub lines: &'a [f64],
-    /// From one line to the next, which may be more than the sums' stride.
-    pub step: usize,
-    /// The sum of all the lines, if a key is sparse.
-    pub total: &'a [f64],
+    pub stride: usize,
 }
 
+/// The rows' bytes under one key, and the sums of its levels.
+type Lane<'a> = (&'a [u8], &'a mut [f64]);
+
 impl Block<'_> {
-    /// Adds the lines to the `sums` of up to [`KEYS_PER_PASS`] keys.
-    pub fn add_to(self, keys: &[KeyCodes<'_>], sums: &mut [LevelSums]) {
-        let bytes = |key: &KeyCodes<'_>| {
-            matches!(key, KeyCodes::Dense(Codes { values: CodeValues::Bytes(_), .. }))
-        };
-        if self.step == 1 && keys.iter().all(bytes) {
-            return match keys.len() {
-                1 => self.add_numbers::<1>(keys, sums),
-                2 => self.add_numbers::<2>(keys, sums),
-                3 => self.add_numbers::<3>(keys, sums),
-                4 => self.add_numbers::<4>(keys, sums),
-                5 | 6 => self.add_numbers::<6>(keys, sums),
-                _ => self.add_numbers::<KEYS_PER_PASS>(keys, sums),
-            };
-        }
-        if let Some(other) = keys
-            .iter()
-            .position(|key| !bytes(key))
-            .filter(|_| self.step == 1 && keys.iter().any(bytes))
-        {
-            // The keys on either side still share their passes.
-            let (first, second) = sums.split_at_mut(other.max(1));
-            self.add_to(&keys[..other.max(1)], first);
-            return self.add_to(&keys[other.max(1)..], second);
-        }
-        for (key, sums) in keys.iter().zip(sums) {
-            match key {
-                KeyCodes::Dense(codes) => {
-                    dispatch!(tabsight_base::simd::level(), simd => add_lines(simd, self, codes, sums));
+    /// Adds the lines to `sums`, which has the levels of one key after another.
+    pub fn add_to(self, keys: &[KeyCodes<'_>], mut sums: &mut [f64]) {
+        let (mut lanes, mut total) = (Vec::new(), None);
+        for key in keys {
+            let own = sums.split_off_mut(..key.n_levels() * self.stride).unwrap_or_default();
+            match (key, key.bytes()) {
+                (_, Some(bytes)) if self.stride == 1 => lanes.push((bytes, own)),
+                (KeyCodes::Dense(codes), _) => {
+                    dispatch!(tabsight_base::simd::level(), simd => add_lines(simd, self, codes, own));
                 }
-                KeyCodes::Sparse(codes) => self.add_sparse(codes, sums),
+                (KeyCodes::Sparse(codes), _) => {
+                    self.add_sparse(codes, total.get_or_insert_with(|| self.total()), own);
+                }
+            }
+        }
+        let together = lanes.len().div_ceil(lanes.len().div_ceil(KEYS_PER_PASS).max(1));
+        for lanes in lanes.chunks_mut(together.max(1)) {
+            match lanes.len() {
+                1 => self.add_numbers::<1>(lanes),
+                2 => self.add_numbers::<2>(lanes),
+                3 | 4 => self.add_numbers::<4>(lanes),
+                5 | 6 => self.add_numbers::<6>(lanes),
+                _ => self.add_numbers::<KEYS_PER_PASS>(lanes),
             }
         }
     }
 
-    /// Lanes beyond the `keys` repeat the last one, and are dropped.
-    fn add_numbers<const N: usize>(self, keys: &[KeyCodes<'_>], sums: &mut [LevelSums]) {
-        let n_rows = self.lines.len();
-        let lanes: [&[u8]; N] = std::array::from_fn(|lane| match keys[lane.min(keys.len() - 1)] {
-            KeyCodes::Dense(Codes { values: CodeValues::Bytes(codes), .. }) => {
-                &codes[self.first_row..][..n_rows]
-            }
-            _ => unreachable!("the caller checked"),
+    fn total(self) -> Vec<f64> {
+        let mut total = vec![0.0; self.stride];
+        self.lines.chunks_exact(self.stride).for_each(|line| add(&mut total, line));
+        total
+    }
+
+    /// Lanes beyond those `given` repeat the last one, and are dropped.
+    fn add_numbers<const N: usize>(self, given: &mut [Lane<'_>]) {
+        let lanes: [&[u8]; N] = std::array::from_fn(|lane| {
+            &given[lane.min(given.len() - 1)].0[self.first_row..][..self.lines.len()]
         });
         // The spare cells keep the tables of different lanes apart in the cache.
         let mut tables = [[0.0; BYTE_LEVELS + 72]; N];
@@ -117,34 +171,34 @@ impl Block<'_> {
                 }
             }
         }
-        for ((table, lane), sums) in tables.iter_mut().zip(lanes).zip(sums) {
+        for ((table, lane), (_, sums)) in tables.iter_mut().zip(lanes).zip(given) {
             for (&code, value) in lane[8 * runs.len()..].iter().zip(rest) {
                 table[usize::from(code)] += value;
             }
-            sums.values.iter_mut().zip(table).for_each(|(sum, part)| *sum += *part);
+            add(sums, table);
         }
     }
 
     /// The usual level gets what the stored rows leave of the total.
-    fn add_sparse(self, sparse: &SparseCodes, sums: &mut LevelSums) {
-        let (stride, end) = (sums.stride, self.first_row + self.lines.len() / self.step);
+    fn add_sparse(self, sparse: &SparseCodes, total: &[f64], sums: &mut [f64]) {
+        let (stride, end) = (self.stride, self.first_row + self.lines.len() / self.stride);
         let [first, last] = [self.first_row, end]
             .map(|bound| sparse.rows.partition_point(|&row| (row as usize) < bound));
         let rows = sparse.rows[first..last].iter().map(|&row| row as usize - self.first_row);
-        let mut stored = vec![0.0; sums.values.len()];
+        let mut stored = vec![0.0; sums.len()];
         if stride == 1 {
-            sparse.codes.zip(first, rows, |row, code| stored[code] += self.lines[row * self.step]);
+            sparse.codes.zip(first, rows, |row, code| stored[code] += self.lines[row]);
         } else {
             sparse.codes.zip(first, rows, |row, code| {
-                add(&mut stored[code * stride..][..stride], &self.lines[row * self.step..]);
+                add(&mut stored[code * stride..][..stride], &self.lines[row * stride..]);
             });
         }
-        let usual = &mut sums.values[sparse.usual as usize * stride..][..stride];
-        add(usual, self.total);
+        let usual = &mut sums[sparse.usual as usize * stride..][..stride];
+        add(usual, total);
         for line in stored.chunks_exact(stride) {
             usual.iter_mut().zip(line).for_each(|(sum, part)| *sum -= part);
         }
-        add(&mut sums.values, &stored);
+        add(sums, &stored);
     }
 }
 
@@ -153,35 +207,43 @@ pub(super) fn add(sums: &mut [f64], parts: &[f64]) {
     sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
 }
 
-#[simd]
-fn add_lines<S: Simd>(simd: S, block: Block<'_>, codes: &Codes, sums: &mut LevelSums) {
-    let (stride, values) = (sums.stride, &mut sums.values[..]);
-    let lines = block.lines.chunks_exact(block.step);
-    match stride {
-        1 => codes.zip(block.first_row, lines, |line, code| values[code] += line[0]),
-        4 => codes.zip(
-            block.first_row,
-            lines,
-            #[inline(always)]
-            |line, code| {
-                let sums = &mut values[code * 4..][..4];
-                (f64x4::from_slice(simd, sums) + f64x4::from_slice(simd, &line[..4]))
-                    .store_slice(sums);
-            },
-        ),
-        _ => codes.zip(
-            block.first_row,
-            lines,
-            #[inline(always)]
-            |line, code| {
-                let sums = values[code * stride..][..stride].as_chunks_mut::<8>().0;
-                for (sums, part) in sums.iter_mut().zip(line.as_chunks::<8>().0) {
-                    (f64x8::from_slice(simd, sums) + f64x8::from_slice(simd, part))
-                        .store_slice(sums);
-                }
-            },
-        ),
+/// Evaluates `$body` with `$stride` a constant for the commonest strides, so that its loops unroll.
+macro_rules! with_stride {
+    ($given:expr, |$stride:ident| $body:expr) => {
+        with_stride!(@ $given, $stride, $body, 1 4 8 16 24 32)
+    };
+    (@ $given:expr, $stride:ident, $body:expr, $($size:literal)*) => {
+        match $given {
+            $($size => { let $stride: usize = $size; $body })*
+            $stride => $body,
+        }
+    };
+}
+pub(super) use with_stride;
+
+/// [`add`] for two lines whose length is a stride.
+#[inline(always)]
+pub(super) fn add_line<S: Simd>(simd: S, sums: &mut [f64], parts: &[f64]) {
+    match sums.len() {
+        1 => sums[0] += parts[0],
+        4 => (f64x4::from_slice(simd, sums) + f64x4::from_slice(simd, parts)).store_slice(sums),
+        _ => {
+            for (sums, part) in sums.as_chunks_mut::<8>().0.iter_mut().zip(parts.as_chunks::<8>().0)
+            {
+                (f64x8::from_slice(simd, sums) + f64x8::from_slice(simd, part)).store_slice(sums);
+            }
+        }
     }
+}
+
+#[simd]
+fn add_lines<S: Simd>(simd: S, block: Block<'_>, codes: &Codes, sums: &mut [f64]) {
+    with_stride!(block.stride, |stride| codes.zip(
+        block.first_row,
+        block.lines.chunks_exact(stride),
+        #[inline(always)]
+        |line, code| add_line(simd, &mut sums[code * stride..][..stride], &line[..stride]),
+    ));
 }
 
 #[cfg(test)]
@@ -194,9 +256,9 @@ mod tests {
     proptest! {
         #[test]
         fn every_layout_agrees_with_adding_row_by_row(
-            n_keys in 1..=KEYS_PER_PASS,
+            n_keys in 1..=2 * KEYS_PER_PASS,
             n_levels in prop_oneof![2..70_usize, 250..300_usize],
-            width in prop_oneof![Just(1), 1..20_usize],
+            width in prop_oneof![Just(1), 1..45_usize],
             n_rows in 0..90_usize,
             is_sparse: bool,
         ) {
@@ -210,21 +272,19 @@ mod tests {
                 usual: 0,
             }));
             let lines = Vec::from_iter((0..n_rows * stride).map(|at| (mix(at as u64) % 99) as f64));
-            let mut total = vec![0.0; stride];
-            lines.chunks(stride).for_each(|line| add(&mut total, line));
             let view = |key: usize| match is_sparse {
                 true => KeyCodes::Sparse(&sparse[key]),
                 false => KeyCodes::Dense(&dense[key]),
             };
-            let mut sums = vec![LevelSums { stride, values: vec![0.0; n_levels * stride] }; n_keys];
-            let block = Block { first_row, lines: &lines, step: stride, total: &total };
+            let mut sums = Aligned::zeros(n_keys * n_levels * stride);
+            let block = Block { first_row, lines: &lines, stride };
             block.add_to(&Vec::from_iter((0..n_keys).map(view)), &mut sums);
-            for (codes, found) in dense.iter().zip(&sums) {
+            for (codes, found) in dense.iter().zip(sums.chunks(n_levels * stride)) {
                 let mut expected = vec![0.0; n_levels * stride];
                 for (line, code) in lines.chunks(stride).zip(codes.iter().skip(first_row)) {
                     add(&mut expected[code as usize * stride..], line);
                 }
-                prop_assert_eq!(&found.values, &expected);
+                prop_assert_eq!(found, &expected);
             }
         }
     }

@@ -11,6 +11,7 @@ mod residuals;
 mod rows;
 mod source;
 mod sums;
+mod tasks;
 
 use std::borrow::Cow;
 
@@ -27,7 +28,7 @@ pub(crate) use pairs::{PairCells, PairQuery};
 use recent::{Recent, SharedCodes};
 pub(crate) use residuals::{Residuals, ResidualsQuery};
 pub use source::{CountSource, Counts, Query};
-pub(crate) use sums::{Functions, Line, Predictor, Summand, Sums, SumsQuery};
+pub(crate) use sums::{Line, Predictor, Summand, Sums, SumsQuery};
 
 /// Fewer rows are not worth another thread.
 const MIN_PARALLEL_ROWS: usize = 1 << 13;

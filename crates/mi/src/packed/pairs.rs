@@ -127,13 +127,19 @@ impl Packed {
         let run_rows = if query.thinning == 1 { 16 * RUN } else { RUN };
         let runs: Vec<_> = self.runs(run_rows, query.thinning).collect();
         let rows = Rows::new(self, &query.predictor, &Summand::Gradient)?;
+        let width = query.predictor.intercept.len();
         let (mut gradients, mut scratch) = (Vec::new(), Scratch::default());
         for run in &runs {
             rows.evaluate(run.clone(), &mut scratch);
-            gradients.extend_from_slice(&scratch.gradients);
+            match rows.n_scores() {
+                1 => gradients.extend_from_slice(&scratch.gradients),
+                n_scores => {
+                    gradients.extend(scratch.gradients.chunks(n_scores).flat_map(|it| &it[..width]))
+                }
+            }
             monitor.check()?;
         }
-        let rounded = Rounded::new(&gradients, query.predictor.intercept.len());
+        let rounded = Rounded::new(&gradients, width);
         let banded = query.columns.par_iter().map(|Bands { column, of_level, .. }| {
             let (codes, mut bands) = (self.column(*column)?, vec![0; rounded.codes.n_rows()]);
             for (run, bands) in runs.iter().zip(bands.chunks_mut(run_rows)) {

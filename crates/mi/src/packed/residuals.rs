@@ -40,7 +40,7 @@ impl Residuals {
 impl Packed {
     pub(super) fn residuals(&self, query: &ResidualsQuery, monitor: &Monitor) -> Result<Residuals> {
         let rows = Rows::new(self, &query.predictor, &Summand::Gradient)?;
-        let (outcome, width) = (self.outcome()?, query.predictor.intercept.len());
+        let (outcome, width) = (self.outcome()?, rows.n_scores());
         let keys: Vec<&Key> = query.contrast.iter().map(|(key, _)| key).collect();
         let codes = self.all_codes(&keys)?;
         let (mut found, mut scratch) = (Residuals::default(), Scratch::default());

@@ -6,19 +6,11 @@ use serde::{Deserialize, Serialize};
 use tabsight_base::chance::Distribution;
 use tabsight_base::{Monitor, Result};
 
-use super::kernel::{Block, KEYS_PER_PASS, KeyCodes, LevelSums, add, stride_for};
-use super::rows::{Rows, Scratch};
+use super::kernel::{KeyCodes, LevelSums, add};
+use super::rows::Rows;
+use super::tasks::Tasks;
 use super::{Key, Packed, SharedCodes, StoredCodes};
 use crate::Codes;
-
-/// The numbers that are made, and then summed by every key, while they are in the cache.
-const BLOCK_NUMBERS: usize = 1 << 16;
-/// A block has at least this many rows, or its threads would meet too often.
-const MIN_BLOCK_ROWS: usize = 2048;
-/// The rows that one thread scores at once.
-const TILE_ROWS: usize = 1024;
-/// Below this many additions, a task is not worth handing to another thread.
-const MIN_TASK: usize = 1 << 14;
 
 /// An additive model, as a table of scores for each of some keys.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,21 +23,16 @@ pub(crate) struct Predictor {
     pub half: Option<u64>,
 }
 
-/// Functions of a key's levels: for each function, a value per level.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Functions {
-    pub key: Key,
-    pub values: Vec<Vec<f64>>,
-}
-
 /// The line of numbers that each row adds. Here g is its gradient, h its curvature summed over the
 /// outputs, and w its weight.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Summand {
     /// g for each output.
     Gradient,
-    /// h, and then h times each function.
-    Curvature(Vec<Functions>),
+    /// h.
+    Curvature,
+    /// h times each function, which has a value for each level of the key.
+    Products { key: Key, functions: Vec<Vec<f64>> },
     /// At the places of [`Line`], with a the weighted amount and b the weighted exposure: 1, b and
     /// b², then a, a² and a·b for each output. It needs no model.
     Amounts,
@@ -127,7 +114,7 @@ impl Sums {
         }
     }
 
-    fn merge_totals(&mut self, other: &Self) {
+    pub(super) fn merge_totals(&mut self, other: &Self) {
         self.n_rows += other.n_rows;
         self.log_likelihood += other.log_likelihood;
         self.saturated += other.saturated;
@@ -143,7 +130,6 @@ impl Sums {
 }
 
 impl Packed {
-    /// The sums are made in an order that depends on the rows alone, not on the threads.
     pub(super) fn sums(&self, query: &SumsQuery, monitor: &Monitor) -> Result<Sums> {
         let outcome = self.outcome()?;
         if matches!(query.summand, Summand::ClassWeights) {
@@ -154,7 +140,6 @@ impl Packed {
             return Ok(Sums { distributions, ..Sums::default() });
         }
         let rows = Rows::new(self, &query.predictor, &query.summand)?;
-        let (stride, step) = (stride_for(rows.width), rows.step());
         let mut sums = Sums { totals: vec![[0.0; 3]; outcome.width()], ..Sums::default() };
         if let Some(response) = rows.response.as_ref().filter(|_| query.with_saturated) {
             sums.saturated = response.saturated_log_likelihood();
@@ -176,7 +161,6 @@ impl Packed {
             };
             (sums.cells, dense) = dense.par_iter().map(by_group).unzip();
         }
-        let has_sparse = dense.len() < query.keys.len();
         let (mut dense, mut keys) = (dense.iter(), Vec::with_capacity(query.keys.len()));
         for key in &query.keys {
             keys.extend(match sparse(key) {
@@ -184,49 +168,9 @@ impl Packed {
                 None => dense.next().map(|codes| KeyCodes::Dense(codes)),
             });
         }
-        for key in &keys {
-            let codes = match *key {
-                KeyCodes::Dense(codes) => codes,
-                KeyCodes::Sparse(sparse) => &sparse.codes,
-            };
-            sums.by_level.push(LevelSums { stride, values: vec![0.0; codes.n_levels * stride] });
-        }
-
-        let block_rows = (BLOCK_NUMBERS / step).max(MIN_BLOCK_ROWS).next_multiple_of(TILE_ROWS);
-        let block_rows = match query.thinning {
-            1 if has_sparse => 16 * block_rows,
-            1 => block_rows,
-            _ => TILE_ROWS,
-        };
-        let mut buffer = vec![0.0; block_rows.min(self.n_rows()) * step];
-        for first_row in (0..self.n_rows()).step_by(block_rows * query.thinning) {
-            monitor.check()?;
-            let n_rows = block_rows.min(self.n_rows() - first_row);
-            let lines = &mut buffer[..n_rows * step];
-            let tiles = lines.par_chunks_mut(TILE_ROWS * step).enumerate().with_min_len(2);
-            let fill = |scratch: &mut Scratch, (tile, lines): (usize, &mut [f64])| {
-                let start = first_row + tile * TILE_ROWS;
-                rows.fill(start..start + lines.len() / step, lines, scratch)
-            };
-            for part in tiles.map_init(Scratch::default, fill).collect::<Vec<_>>() {
-                sums.merge_totals(&part);
-            }
-            let mut total = vec![0.0; stride];
-            if has_sparse {
-                lines.chunks_exact(step).for_each(|line| add(&mut total, line));
-            }
-            let block = Block { first_row, lines, step, total: &total };
-            // How the keys are grouped changes no sum.
-            let per_thread = keys.len().div_ceil(rayon::current_num_threads());
-            let together = if step == 1 { per_thread.clamp(1, KEYS_PER_PASS) } else { 1 };
-            let tasks = keys.par_chunks(together).zip(sums.by_level.par_chunks_mut(together));
-            let least = MIN_TASK / (n_rows * together * stride.div_ceil(8)) + 1;
-            tasks.with_min_len(least).try_for_each(|(keys, sums)| {
-                block.add_to(keys, sums);
-                monitor.check()
-            })?;
-        }
-        Ok(sums)
+        let found = Tasks::new(&rows, &keys, self.n_rows(), query.thinning, monitor).run()?;
+        sums.merge_totals(&found);
+        Ok(Sums { by_level: found.by_level, ..sums })
     }
 }
 

@@ -67,6 +67,7 @@ impl Survey {
             target,
             weights: self.weights.without(n_wild),
             has_groups: self.has_groups,
+            copies: 1.0,
             is_sparse: false,
             n_without_target: self.left_out.iter().take(targets.len()).sum(),
             notes,

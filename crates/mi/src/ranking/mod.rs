@@ -46,8 +46,8 @@ pub struct RankedFeature {
     pub p_value: Option<f64>,
     /// The columns that could have stood in for it.
     pub substitutes: Vec<usize>,
-    /// The pick that took away most of what it tells alone.
-    pub repeats: Option<usize>,
+    /// If it adds little of what it tells alone: the earlier picks that imitate it, closest first.
+    pub repeats: Vec<usize>,
     /// The column beside which it matters, if it does not by itself.
     pub partner: Option<usize>,
 }
@@ -207,7 +207,7 @@ impl RankedFeature {
             explained: None,
             p_value: None,
             substitutes: Vec::new(),
-            repeats: None,
+            repeats: Vec::new(),
             partner: None,
         }
     }

@@ -128,6 +128,10 @@ fn for_every_class(
         monitor.check().map(|()| (value, gradient))
     };
     let ridge = (0..size * width).map(|at| ridge(at / width)).collect();
-    QuasiNewton { ridge, tolerance }.maximize(&mut effects, evaluate, precondition)?;
+    QuasiNewton { ridge, tolerance, relative_tolerance: 0.0 }.maximize(
+        &mut effects,
+        evaluate,
+        precondition,
+    )?;
     Ok(effects)
 }

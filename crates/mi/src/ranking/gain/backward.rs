@@ -27,7 +27,7 @@ impl Backward {
                 let (column, mut smaller) = (problem.bases[remaining[place]].0, model.clone());
                 let has_column = |term: &mut Term| columns_of(&term.basis.key).contains(&column);
                 let dropped: Vec<Term> = smaller.terms.extract_if(.., has_column).collect();
-                smaller.refit(problem, &search.span)?;
+                smaller.refit_roughly(problem, &search.span)?;
                 Ok((cost(problem, &model, &smaller, &dropped), smaller))
             })?;
             let mut step = vec![f64::NAN; problem.bases.len()];
@@ -39,6 +39,7 @@ impl Backward {
             let free = (kept.len().min(remaining.len() - 1)..remaining.len()).rev();
             let worst = free.min_by(|&a, &b| trials[a].0.total_cmp(&trials[b].0)).unwrap_or(0);
             model = trials.swap_remove(worst).1;
+            model.refit(problem, &search.span)?;
             order.insert(0, remaining.remove(worst));
             problem.monitor.advance(1)?;
         }

@@ -114,6 +114,19 @@ impl Candidate {
         }
     }
 
+    /// The gradient of each function of its best shape, for the output in which that is largest.
+    pub fn slopes(&self, width: usize) -> Vec<f64> {
+        let n_used = self.basis.shapes[self.best.shape].n_functions;
+        let of_output = |output: usize| {
+            let (by_level, used) = (self.gradients.at(output), self.basis.functions().take(n_used));
+            Vec::from_iter(used.map(|function| dot(function, &by_level)))
+        };
+        let largest = (0..width).map(of_output).max_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));
+        let mut slopes = largest.unwrap_or_default();
+        slopes.resize(self.basis.n_functions(), 0.0);
+        slopes
+    }
+
     /// The gradient of each function for one output, were the picks refitted around it.
     pub fn efficient_scores(&self, step: &Step<'_>, by_level: &[f64], output: usize) -> Vec<f64> {
         let mut scores: Vec<f64> = self.basis.functions().map(|it| dot(it, by_level)).collect();

@@ -24,6 +24,8 @@ const EARLY_PAIR_COLUMNS: usize = 250;
 const MAX_LATE_TESTS: usize = 100;
 /// A substitute offered this share of what the pick did, and then kept less than the rest of one.
 const SUBSTITUTE_SHARE: f64 = 0.75;
+/// A substitute must also have passed its test, unless this many of the same pick have.
+const TESTED_SUBSTITUTES: usize = 10;
 
 /// A finished search.
 pub(super) struct Forward<'a> {
@@ -45,8 +47,8 @@ pub(super) struct History {
     pub gain_alone: f64,
     pub is_leak: bool,
     pub substitutes: Vec<usize>,
-    /// The pick that determined it or else took most from it while it was promising, and how much.
-    pub rival: Option<(usize, f64)>,
+    /// The slope of each of its functions, alone, on the output that it tells most about.
+    pub effect: Vec<f64>,
 }
 
 impl<'a> Forward<'a> {
@@ -94,7 +96,9 @@ impl<'a> Forward<'a> {
                 search.narrow(CHANCE_CANDIDATES);
             }
             if pick.is_none() && n_picks < least.min(MAX_CHANCE_PICKS) && search.has_room() {
-                search.fit_contenders()?;
+                if search.needs_trials {
+                    search.fit_contenders()?;
+                }
                 let is_open = |it: &Offer| {
                     let nats = problem.nats(search.model.fit.log_likelihood, it.gain);
                     search.columns[it.at].is_active && nats > MIN_CHANCE_NATS
@@ -118,7 +122,9 @@ impl<'a> Forward<'a> {
         for offer in search.offers() {
             let is_leak =
                 problem.looks_like_leak(offer.gain) && search.test(offer)?.p_value <= SIGNIFICANCE;
-            columns[offer.at] = History { gain_alone: offer.gain, is_leak, ..History::default() };
+            let effect = search.columns[offer.at].slopes(problem.width);
+            columns[offer.at] =
+                History { gain_alone: offer.gain, is_leak, effect, substitutes: Vec::new() };
         }
         let (others, steps) = Default::default();
         Ok(Self { search, others, n_selected: 0, is_cut_short: false, columns, steps })
@@ -130,6 +136,12 @@ impl<'a> Forward<'a> {
         let mut step = vec![f64::NAN; self.columns.len()];
         before.iter().for_each(|offer| step[offer.at] = problem.nats(pick.before, offer.gain));
         self.steps.push(step);
+        let is_as_good = |it: &&Offer| {
+            it.is_promising && it.at != pick.at && it.gain >= SUBSTITUTE_SHARE * pick.gain
+        };
+        let rivals = before.iter().filter(is_as_good).filter(|_| pick.p_value <= SIGNIFICANCE);
+        let rivals: Vec<_> = rivals.map(|it| (it, search.columns[it.at].clone())).collect();
+        let earlier = (!rivals.is_empty()).then(|| search.snapshot());
         search.add(pick)?;
         search.screen_model()?;
         if find_pairs && PAIR_STEPS.contains(&search.picks.len()) {
@@ -139,20 +151,14 @@ impl<'a> Forward<'a> {
 
         let mut after = vec![f64::INFINITY; self.columns.len()];
         search.offers().iter().for_each(|offer| after[offer.at] = offer.gain);
-        for offer in before.iter().filter(|it| !it.is_determined && it.at != pick.at) {
-            if search.columns[offer.at].is_determined() {
-                self.columns[offer.at].rival = Some((pick.at, f64::INFINITY));
-            }
-        }
-        for offer in before.iter().filter(|offer| offer.is_promising && offer.at != pick.at) {
-            let loss = offer.gain - after[offer.at];
-            let rival = &mut self.columns[offer.at].rival;
-            if loss > rival.map_or(0.0, |(_, most)| most) {
-                *rival = Some((pick.at, loss));
-            }
-            let is_as_good = offer.gain >= SUBSTITUTE_SHARE * pick.gain;
-            if pick.p_value <= SIGNIFICANCE && is_as_good && loss >= SUBSTITUTE_SHARE * offer.gain {
-                self.columns[pick.at].substitutes.push(offer.at);
+        let substitutes = &mut self.columns[pick.at].substitutes;
+        for (offer, rival) in &rivals {
+            let is_spent = after[offer.at] <= (1.0 - SUBSTITUTE_SHARE) * offer.gain;
+            let Some(earlier) = earlier.as_ref().filter(|_| is_spent) else { continue };
+            if substitutes.len() >= TESTED_SUBSTITUTES
+                || earlier.p_value(problem, rival, &search.columns)? <= SIGNIFICANCE
+            {
+                substitutes.push(offer.at);
             }
         }
         problem.monitor.advance(1)
@@ -165,6 +171,10 @@ impl<'a> Forward<'a> {
         self.others = outsiders(search, least)?;
         for other in self.others.iter_mut().filter(|it| !search.columns[it.at].is_active) {
             *other = earlier[other.at].unwrap_or(*other);
+        }
+        let selected = &search.picks[..self.n_selected];
+        for pick in selected {
+            self.columns[pick.at].substitutes.retain(|&at| selected.iter().all(|it| it.at != at));
         }
         let passes = |other: &Pick| other.p_value <= SIGNIFICANCE;
         self.is_cut_short = is_beyond_chance && self.others.first().is_some_and(passes);

@@ -82,7 +82,10 @@ impl Search<'_> {
             self.model.set(basis, basis.shapes[best.shape], 0.0);
             freedom += best.freedom;
         }
-        self.model.refit(problem, &self.span)?;
+        match before.predictor.half {
+            None => self.model.refit(problem, &self.span)?,
+            Some(_) => self.model.refit_roughly(problem, &self.span)?,
+        }
         self.columns.iter_mut().chain(&mut self.pairs).for_each(|it| it.is_stale = true);
         let rise = self.model.fit.log_likelihood - before.log_likelihood;
         if freedom > 0.0 {

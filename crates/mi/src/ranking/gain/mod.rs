@@ -38,8 +38,10 @@ pub use pairs::{
 use problem::Problem;
 use search::Pick;
 
-/// A column repeats a pick if it adds less than this share of what it tells alone.
+/// A column repeats some picks if it adds less than this share of what it tells alone,
 const REPEATING_SHARE: f64 = 0.25;
+/// and they imitate this share of the variance of its effect.
+const IMITATED_SHARE: f64 = 0.6;
 
 pub(super) fn rank(
     plan: &Plan,
@@ -136,7 +138,13 @@ pub(super) fn rank(
 fn feature(forward: &Forward<'_>, pick: &Pick, unit: f64) -> RankedFeature {
     let (problem, history) = (forward.search.problem, &forward.columns[pick.at]);
     let (column, null) = (|at: usize| problem.bases[at].0, problem.null.log_likelihood);
-    let repeats = history.rival.filter(|_| pick.gain < REPEATING_SHARE * history.gain_alone);
+    let (search, mut repeats) = (&forward.search, Vec::new());
+    if pick.gain < REPEATING_SHARE * history.gain_alone {
+        let earlier = search.picks.iter().take_while(|it| it.at != pick.at);
+        let earlier: Vec<usize> = earlier.map(|it| column(it.at)).collect();
+        let overlap = &search.columns[pick.at].overlap;
+        repeats = overlap.imitators(&search.span, &earlier, &history.effect, IMITATED_SHARE);
+    }
     RankedFeature {
         score: problem.nats(pick.before, pick.gain) / unit,
         relevance: problem.nats(null, history.gain_alone) / unit,
@@ -144,7 +152,7 @@ fn feature(forward: &Forward<'_>, pick: &Pick, unit: f64) -> RankedFeature {
         explained: Some(problem.share(pick.before, pick.gain)),
         explained_alone: problem.share(null, history.gain_alone),
         substitutes: history.substitutes.iter().map(|&at| column(at)).collect(),
-        repeats: repeats.map(|(at, _)| column(at)),
+        repeats,
         partner: pick.partner,
         ..RankedFeature::new(problem.plan, column(pick.at))
     }

@@ -13,9 +13,11 @@ use crate::packed::{Key, LevelSums, Predictor};
 /// Keeps a coefficient finite where a column separates the classes, and does little else.
 const RIDGE: f64 = 0.01;
 /// The rise in the log-likelihood, over the dispersion, that is not worth another pass: this for each
-/// row, within these bounds.
+/// row, within these bounds, and for each output.
 const TOLERANCE_PER_ROW: f64 = 1e-5;
 const TOLERANCE: [f64; 2] = [0.05, 3.0];
+/// A fit that is only compared with others stops within this share of its rise.
+const ROUGH: f64 = 0.01;
 /// A fit starts afresh, up to this many times, when it has changed the curvature by half.
 const MAX_RESTARTS: usize = 4;
 
@@ -47,6 +49,10 @@ impl Term {
         let mut table = levels.to_vec();
         table.resize(self.basis.n_levels() * width, 0.0);
         for (function, coefficients) in self.basis.functions().zip(smooth.chunks_exact(width)) {
+            if let [coefficient] = coefficients {
+                add_scaled(&mut table, *coefficient, function);
+                continue;
+            }
             for (scores, &value) in table.chunks_exact_mut(width).zip(function) {
                 add_scaled(scores, value, coefficients);
             }
@@ -56,6 +62,10 @@ impl Term {
 
     fn push_gradient(&self, sums: &LevelSums, width: usize, gradient: &mut Vec<f64>) {
         for function in self.basis.functions().take(self.shape.n_functions) {
+            if sums.stride == 1 {
+                gradient.push(dot(function, &sums.values));
+                continue;
+            }
             let start = gradient.len();
             gradient.resize(start + width, 0.0);
             for (line, &value) in sums.lines().zip(function) {
@@ -90,7 +100,16 @@ impl Model {
 
     /// Refits every term to the table.
     pub fn refit(&mut self, problem: &Problem<'_>, span: &Span) -> Result<()> {
-        self.maximize(problem, span, |predictor| {
+        self.refit_within(problem, span, 0.0)
+    }
+
+    /// The same, for a model that no test will rest on.
+    pub fn refit_roughly(&mut self, problem: &Problem<'_>, span: &Span) -> Result<()> {
+        self.refit_within(problem, span, ROUGH)
+    }
+
+    fn refit_within(&mut self, problem: &Problem<'_>, span: &Span, share: f64) -> Result<()> {
+        self.maximize(problem, span, share, |predictor| {
             let keys = predictor.tables.iter().map(|(key, _)| key.clone()).collect();
             let (fit, sums) = problem.evaluate(predictor, keys)?;
             Ok((fit, sums.totals.iter().map(|total| total[0]).collect(), sums.by_level))
@@ -133,7 +152,7 @@ impl Model {
         let mut model = Self::new(null.clone());
         model.set(basis, shape, level_ridge);
         let before = evaluate(model.predictor(&model.coefficients()))?.0.log_likelihood;
-        model.maximize(problem, &Span::default(), evaluate)?;
+        model.maximize(problem, &Span::default(), 0.0, evaluate)?;
         Ok((model.fit.log_likelihood - before).max(0.0))
     }
 
@@ -159,6 +178,7 @@ impl Model {
         &mut self,
         problem: &Problem<'_>,
         span: &Span,
+        relative_tolerance: f64,
         evaluate: impl Fn(Predictor) -> Result<(Fit, Vec<f64>, Vec<LevelSums>)>,
     ) -> Result<()> {
         let (width, mut coefficients) = (problem.width, self.coefficients());
@@ -168,7 +188,8 @@ impl Model {
             let start = self.fit.curvatures.clone();
             let tolerance = (TOLERANCE_PER_ROW * problem.null.n_rows)
                 .clamp(TOLERANCE[0], TOLERANCE[1])
-                * self.fit.dispersion();
+                * self.fit.dispersion()
+                * problem.n_free_outputs();
             let mut fits = Vec::new();
             let expand = |point: &[f64]| {
                 let (fit, mut gradient, by_level) = evaluate(self.predictor(point))?;
@@ -180,7 +201,7 @@ impl Model {
                 Ok((value, gradient))
             };
             let precondition = |way: &mut [f64]| slots.solve(problem, span, &start, way);
-            QuasiNewton { ridge: ridge.clone(), tolerance }.maximize(
+            QuasiNewton { ridge: ridge.clone(), tolerance, relative_tolerance }.maximize(
                 &mut coefficients,
                 expand,
                 precondition,

@@ -12,7 +12,7 @@ use super::basis::{Basis, add_scaled, dot};
 use super::candidate::Candidate;
 use super::problem::Problem;
 use crate::binning::Purpose;
-use crate::packed::{Functions, Key, LevelSums, Summand, SumsQuery};
+use crate::packed::{Key, LevelSums, Summand, SumsQuery};
 
 /// The most numbers that all the overlaps hold. Beyond that, later picks are not projected out.
 const MAX_CELLS: usize = 1 << 24;
@@ -60,6 +60,43 @@ impl Overlap {
         shared
     }
 
+    /// The first few of the `earlier` columns of the span that together imitate `share` of this
+    /// combination of the functions, the closest first; or none.
+    pub fn imitators(
+        &self,
+        span: &Span,
+        earlier: &[usize],
+        effect: &[f64],
+        share: f64,
+    ) -> Vec<usize> {
+        let rows = self.cross.chunks_exact(effect.len());
+        let mut shared: Vec<f64> = rows.map(|row| dot(row, effect)).collect();
+        shared.resize(span.functions.len(), 0.0);
+        let by_column = |shared: &[f64]| {
+            let part = |column: usize| {
+                let own = span.functions.iter().zip(shared).filter(|(it, _)| it.0 == column);
+                own.map(|(_, value)| value * value).sum::<f64>()
+            };
+            let mut parts = Vec::from_iter(earlier.iter().map(|&column| (column, part(column))));
+            parts.sort_by(|a, b| (b.1 as f32).total_cmp(&(a.1 as f32)));
+            parts
+        };
+        let mut needed = share * dot(effect, effect);
+        if let Some(&(column, _)) = by_column(&shared).first().filter(|it| it.1 >= needed) {
+            return vec![column];
+        }
+        span.factor.whiten(&mut shared);
+        let mut found = Vec::new();
+        for (column, part) in by_column(&shared) {
+            found.push(column);
+            needed -= part;
+            if needed <= 0.0 {
+                return found;
+            }
+        }
+        Vec::new()
+    }
+
     /// The share of the simplest shape's variance that the picks leave.
     pub fn novelty(&self, basis: &Basis) -> f64 {
         let (size, n_used) = (basis.n_functions(), basis.shapes[0].n_functions);
@@ -90,7 +127,8 @@ impl Span {
         for (at, function) in functions.enumerate() {
             let with = |&(column, other): &(usize, usize)| {
                 let owner = candidates.partition_point(|candidate| candidate.column() < column);
-                crosses[owner][at * candidates[owner].basis.n_functions() + other]
+                let cell = at * candidates[owner].basis.n_functions() + other;
+                crosses[owner].get(cell).copied().unwrap_or(0.0)
             };
             let mut shared: Vec<f64> = self.functions.iter().map(with).collect();
             let left = self.factor.push(shared.iter().copied(), 1.0, blur / 2.0);
@@ -134,8 +172,7 @@ fn measure(
 ) -> Result<Vec<Vec<f64>>> {
     let basis = &candidates[pick].basis;
     let values = basis.functions().take(functions.end).skip(functions.start).map(<[f64]>::to_vec);
-    let summand =
-        Summand::Curvature(vec![Functions { key: basis.key.clone(), values: values.collect() }]);
+    let summand = Summand::Products { key: basis.key.clone(), functions: values.collect() };
     let ask = |wanted: &[usize], thinning: usize| {
         let keys: Vec<Key> = wanted.iter().map(|&at| candidates[at].basis.key.clone()).collect();
         let query = SumsQuery::new(problem.null.predictor.clone(), summand.clone(), keys);
@@ -170,7 +207,7 @@ fn measure(
             let cross = scouted.next().map_or(&[][..], Vec::as_slice);
             let freedom = cross.len() as f64;
             let stands_out = n_rows * dot(cross, cross) > freedom + 6.0 * freedom.sqrt() + 6.0;
-            stands_out || at == pick || candidates[at].shape.is_some()
+            stands_out || at == pick
         });
     }
     let mut crosses = vec![Vec::new(); candidates.len()];
@@ -179,10 +216,14 @@ fn measure(
 }
 
 fn covariances(basis: &Basis, sums: &LevelSums, n_new: usize, mass: f64) -> Vec<f64> {
-    let mut found = Vec::with_capacity(n_new * basis.n_functions());
-    for new in 1..=n_new {
-        let by_level = sums.at(new);
-        found.extend(basis.functions().map(|function| dot(function, &by_level) / mass));
+    let mut found = vec![0.0; n_new * basis.n_functions()];
+    for (at, function) in basis.functions().enumerate() {
+        let mut products = vec![0.0; sums.stride];
+        for (line, &value) in sums.lines().zip(function) {
+            add_scaled(&mut products, value, line);
+        }
+        let cells = found[at..].iter_mut().step_by(basis.n_functions());
+        cells.zip(products).for_each(|(cell, product)| *cell = product / mass);
     }
     found
 }

@@ -40,14 +40,14 @@ pub(super) struct Fit {
     pub predictor: Predictor,
     pub log_likelihood: f64,
     pub n_rows: f64,
-    /// For each output, the sums of g² and of the curvature h.
+    /// For each output, the sums of g² and of the curvature h. Copies of a row raise the first.
     pub squares: Vec<f64>,
     pub curvatures: Vec<f64>,
 }
 
 impl Fit {
     /// How many times noisier the gradients are than the likelihood says: the residual variance of
-    /// a quantity, and otherwise the effect of weights and of overdispersion.
+    /// a quantity, and otherwise the effect of weights, copies and overdispersion.
     pub fn dispersion(&self) -> f64 {
         let ratio = self.squares.iter().sum::<f64>() / self.curvatures.iter().sum::<f64>();
         ratio.max(1e-12)
@@ -118,7 +118,7 @@ impl<'a> Problem<'a> {
 
     /// The curvature of a `fit` in each level of each key.
     pub fn masses(&self, fit: &Fit, keys: Vec<Key>) -> Result<Vec<LevelSums>> {
-        Ok(self.sums(fit.predictor.clone(), Summand::Curvature(Vec::new()), keys)?.by_level)
+        Ok(self.sums(fit.predictor.clone(), Summand::Curvature, keys)?.by_level)
     }
 
     /// The fit of `predictor`, and its gradients by the levels of `keys`. The first is by output.
@@ -131,9 +131,8 @@ impl<'a> Problem<'a> {
                 None => self.events_by_time.clone(),
                 half => self.count_events(half)?,
             };
-            let summand = Summand::Curvature(Vec::new());
-            let mut at_risk =
-                self.sums(predictor.clone(), summand, vec![Key::Time])?.by_level[0].at(0);
+            let at_risk = self.sums(predictor.clone(), Summand::Curvature, vec![Key::Time])?;
+            let mut at_risk = at_risk.by_level[0].at(0);
             (1..at_risk.len()).rev().for_each(|step| at_risk[step - 1] += at_risk[step]);
             let (mut hazard, mut offsets) = (0.0, Vec::new());
             for (events, at_risk) in events.into_iter().zip(at_risk) {
@@ -150,7 +149,7 @@ impl<'a> Problem<'a> {
             predictor,
             log_likelihood: sums.log_likelihood + shift,
             n_rows: sums.n_rows as f64,
-            squares: sums.totals.iter().map(|total| total[1]).collect(),
+            squares: sums.totals.iter().map(|total| total[1] * self.plan.copies).collect(),
             curvatures: sums.totals.iter().map(|total| total[2]).collect(),
         };
         Ok((fit, sums))

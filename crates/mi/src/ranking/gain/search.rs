@@ -99,6 +99,11 @@ impl<'a> Search<'a> {
         step(self.problem, &self.model, self.leftovers.clone())
     }
 
+    pub fn snapshot(&self) -> Snapshot {
+        let (model, span) = (self.model.clone(), self.span.clone());
+        Snapshot { model, span, leftovers: self.leftovers.clone() }
+    }
+
     /// Scores all the active columns and the pairs against the model.
     pub fn screen(&mut self) -> Result<()> {
         self.screen_where(|_| true)
@@ -246,6 +251,24 @@ impl<'a> Search<'a> {
         for offer in self.offers().iter().skip(count) {
             self.columns[offer.at].is_active = false;
         }
+    }
+}
+
+/// An earlier step, against which its candidates can still be tested.
+pub(super) struct Snapshot {
+    model: Model,
+    span: Span,
+    leftovers: Vec<Vec<f64>>,
+}
+
+impl Snapshot {
+    pub fn p_value(
+        &self,
+        problem: &Problem<'_>,
+        candidate: &Candidate,
+        columns: &[Candidate],
+    ) -> Result<f64> {
+        step(problem, &self.model, self.leftovers.clone()).p_value(candidate, &self.span, columns)
     }
 }
 

@@ -46,7 +46,7 @@ impl Search<'_> {
             let Candidate { basis, best, .. } = &self.columns[close[place].at];
             let mut model = self.model.clone();
             model.set(basis, basis.shapes[best.shape], best.level_ridge);
-            model.refit(problem, &self.span).map(|()| model.fit)
+            model.refit_roughly(problem, &self.span).map(|()| model.fit)
         })?;
         for (offer, fit) in close.iter().zip(fits) {
             let column = &mut self.columns[offer.at];
