@@ -8,13 +8,15 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 T = TypeVar("T")
 
 _LARGEST_COUNT = 2**63 - 1
+
+Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 
 def invalid(name: str, value: object, expected: str) -> str:
@@ -74,3 +76,8 @@ def seed(random_state: object) -> int:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(_LARGEST_COUNT))
     return integer("random_state", random_state, minimum=0, other="or a numpy generator or None")
+
+
+def task(value: Task) -> Task:
+    """Check how the user wants a target read."""
+    return choice("task", value, get_args(Task))

@@ -125,6 +125,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(names: Sequence[object], most: int = 3, quote: str = '"') -> str:
+    """Word up to `most` names: '"a", "b", "c" and 2 more'."""
+    words = [f"{quote}{name}{quote}" for name in names[:most]]
+    if len(names) > most:
+        words.append(f"{len(names) - most:,} more")
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
 def note_lines(notes: Sequence[str]) -> list[str]:
     """Wrap notes for printing."""
     return [textwrap.fill(f"Note: {note}", _NOTE_WIDTH, subsequent_indent="  ") for note in notes]

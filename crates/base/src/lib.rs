@@ -30,6 +30,7 @@ mod table;
 #[doc(hidden)]
 pub mod tails;
 mod target;
+mod task;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
@@ -45,6 +46,9 @@ pub use ndarray;
 pub use note::{Note, NoteKind};
 pub use screen::{Screened, WildValues};
 pub use table::*;
-pub use target::{Target, Task};
+pub use target::Target;
 #[doc(hidden)]
-pub use target::{TaskChoice, stray_classes};
+pub use target::stray_classes;
+pub use task::Task;
+#[doc(hidden)]
+pub use task::TaskChoice;

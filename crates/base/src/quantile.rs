@@ -56,6 +56,12 @@ pub fn inverse_cdf(sorted: &[f64], probability: f64) -> f64 {
     sorted[rank.clamp(1, sorted.len()) - 1]
 }
 
+/// The lower median, or 0 of no values.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    order_statistics(&mut values, &[last / 2])[0]
+}
+
 /// The values that would stand at the ascending, zero-based `ranks` if `values` were sorted.
 ///
 /// Reorders `values`. Costs n·log(ranks) rather than the n·log(n) of sorting.

@@ -61,12 +61,18 @@ pub fn student_tail(t: f64, freedom: f64) -> f64 {
 
 /// The positive t whose [`student_tail`] is `p`. Infinite `freedom` gives the normal distribution's.
 pub fn student_critical(p: f64, freedom: f64) -> f64 {
-    let (mut low, mut high) = (1e-9f64, 1e9f64);
-    for _ in 0..50 {
-        let middle = (low * high).sqrt();
-        *(if student_tail(middle, freedom) > p { &mut low } else { &mut high }) = middle;
+    // The secant method on logarithms, in which the tail is smooth and concave.
+    let excess = |log_t: f64| (student_tail(log_t.exp(), freedom) / p).ln();
+    let (mut before, mut here) = ((0.0, excess(0.0)), 0.5);
+    for _ in 0..100 {
+        let now = excess(here);
+        let step = (now * (here - before.0) / (before.1 - now)).clamp(-0.5, 0.5);
+        if step.is_nan() || step.abs() < 1e-12 || now == before.1 {
+            break;
+        }
+        (before, here) = ((here, now), here + step);
     }
-    high
+    here.exp()
 }
 
 /// The regularised incomplete beta function, by DLMF 8.17.22.

@@ -4,6 +4,7 @@
 //! that the fit's weights may have distorted never decides alone.
 
 use ndarray::{ArrayView1, ArrayView2};
+use tabsight_base::quantile::median;
 use tabsight_base::{Error, Result, quantile, text};
 
 const MIN_ROWS: usize = 20;
@@ -149,11 +150,6 @@ impl Axis {
 
 fn squared(a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    quantile::order_statistics(&mut values, &[middle])[0]
 }
 
 fn rounded(value: f64) -> String {

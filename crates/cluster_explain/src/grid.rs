@@ -1,5 +1,6 @@
 //! The values that IDEA sets a column to.
 
+use tabsight_base::cuts::Quantiles;
 use tabsight_base::{Column, Dense, DenseValues, Error, Monitor, Result, Table, quantile};
 
 use crate::relation::commonest;
@@ -117,18 +118,14 @@ pub(crate) fn missing_row(column: &Dense<'_>) -> Option<usize> {
 /// `size` observed values at even quantiles. Where ties make some coincide, quantiles of the other
 /// distinct values take their place, so that a column of mostly zeros still gets a full grid.
 fn quantiles(values: &[f64], size: usize) -> Vec<f64> {
-    let at_even_ranks = |values: &mut [f64], count: usize| {
-        let rank = |at: usize| (at * values.len()).div_ceil(count - 1).max(1) - 1;
-        let ranks: Vec<usize> = (0..count).map(rank).collect();
-        quantile::order_statistics(values, &ranks)
-    };
-    let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-    let mut grid = at_even_ranks(&mut present, size);
+    let quantiles = Quantiles::new(values, None);
+    let rank = |at: u64| (at * quantiles.total()).div_ceil(size as u64 - 1).max(1) - 1;
+    let mut grid = quantiles.at(&Vec::from_iter((0..size as u64).map(rank)));
     grid.dedup();
     let lacking = size - grid.len();
     if lacking > 0 {
+        let mut present = quantile::sorted_present(values);
         present.retain(|value| position(&grid, *value).is_none());
-        present.sort_unstable_by(f64::total_cmp);
         present.dedup();
         grid.extend((0..lacking).map(|at| present[(2 * at + 1) * present.len() / (2 * lacking)]));
         grid.sort_unstable_by(f64::total_cmp);
@@ -136,7 +133,7 @@ fn quantiles(values: &[f64], size: usize) -> Vec<f64> {
     grid
 }
 
-fn position(sorted: &[f64], value: f64) -> Option<usize> {
+pub(crate) fn position(sorted: &[f64], value: f64) -> Option<usize> {
     let at = sorted.partition_point(|&known| known < value);
     (sorted.get(at) == Some(&value)).then_some(at)
 }

@@ -8,10 +8,9 @@ use tabsight_base::{Error, Monitor, Result, Table};
 
 use crate::assignment::check_cluster_count;
 use crate::coding::{Coding, Tame};
-use crate::encoder::{Costs, Encoded};
-use crate::engine::{Changes, Engine, Sink, chunk_rows};
+use crate::encoder::Costs;
+use crate::engine::{Changes, Encoded, Engine, Incremental, Sink, chunk_rows};
 use crate::model::Batched;
-use crate::quadratic::Incremental;
 use crate::rows::Rows;
 use crate::{Assigned, Assignment, ClusterModel, Encoder, Quadratic};
 
@@ -43,7 +42,8 @@ impl<'m> Predictor<'m> {
         let (n_clusters, noise) = (model.n_clusters(), model.noise());
         let engine = Batched { model, rows: Rows::read(table, monitor, |_, _| Ok(()))? };
         let soft = engine.is_soft()?;
-        let predictor = Self::bind(Arc::new(engine), table, n_clusters, noise, monitor)?;
+        let coding = Coding::levels_of(table);
+        let predictor = Self::bind(Arc::new(engine), coding, table, n_clusters, noise, monitor)?;
         Ok(Self { soft, ..predictor })
     }
 
@@ -61,8 +61,8 @@ impl<'m> Predictor<'m> {
     ) -> Result<Self> {
         let (n_clusters, soft) = (model.n_clusters(), model.is_soft());
         let engine = Arc::new(Incremental::new(model, table, monitor)?);
-        let predictor = Self::bind(engine, table, n_clusters, noise, monitor)?;
-        Ok(Self { soft, coding: Coding::Numbers, ..predictor })
+        let predictor = Self::bind(engine, Coding::Numbers, table, n_clusters, noise, monitor)?;
+        Ok(Self { soft, ..predictor })
     }
 
     /// The same for a `model` that was fitted to the outputs of `encoder`, such as k-means behind
@@ -105,12 +105,13 @@ impl<'m> Predictor<'m> {
     ) -> Result<Self> {
         let (n_clusters, coding) = (costs.n_clusters(), Coding::Terms(costs.encoder.terms.clone()));
         let engine = Arc::new(Encoded::new(costs, table, monitor)?);
-        Ok(Self { coding, ..Self::bind(engine, table, n_clusters, noise, monitor)? })
+        Self::bind(engine, coding, table, n_clusters, noise, monitor)
     }
 
     /// Assigns the unchanged rows.
     fn bind(
         engine: Arc<dyn Engine + 'm>,
+        coding: Coding,
         table: &Table<'_>,
         n_clusters: usize,
         noise: Option<u32>,
@@ -120,7 +121,7 @@ impl<'m> Predictor<'m> {
         let labels = assign_unchanged(&*engine, table.n_rows(), monitor)?;
         Ok(Self {
             engine,
-            coding: Coding::levels_of(table),
+            coding,
             tame: Tame::default(),
             names: table.columns().iter().map(|column| column.name().to_owned()).collect(),
             assignment: Assignment::new(labels, n_clusters, noise)?,

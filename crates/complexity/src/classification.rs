@@ -46,25 +46,41 @@ pub(crate) fn measure(
     let encoded = needs_columns.then(|| Encoded::new(&problem.features, monitor)).transpose()?;
     monitor.begin("comparing columns", 0);
     // The solvers are serial on small tables, and the distances keep the other threads busy.
-    let (columns, distances) = rayon::join(
+    let (columns, (distances, chance)) = rayon::join(
         || encoded.map(|encoded| of_encoded(problem, classes, &encoded, wanted, options, monitor)),
-        || by_distances(problem, classes, wanted, options, monitor),
+        || {
+            rayon::join(
+                || by_distances(problem, classes, wanted, options, monitor),
+                || scale_free_chance(problem, wanted, options, monitor),
+            )
+        },
     );
     findings.merge(columns.transpose()?.unwrap_or_default());
     findings.merge(distances?);
-    let scale_free = wanted.among(&[N5, G1, G2, G3]);
-    if options.chance && !scale_free.0.is_empty() {
-        findings.chance.extend(shuffled::on_a_sample(problem, |_, sample| {
-            let Outcome::Classes(classes) = &sample.outcome else { unreachable!() };
-            let options = Options { max_rows: crate::MaxRows::All, ..options.clone() };
-            match by_distances(sample, classes, &scale_free, &options, monitor) {
-                // A shuffle may leave a class with too few groups; it then has no chance level.
-                Err(Error::Unsuitable(_)) => Ok(Findings::default()),
-                found => found,
-            }
-        })?);
-    }
+    findings.chance.extend(chance?);
     Ok(findings)
+}
+
+/// The chance levels of the measures that hardly depend on the number of rows.
+fn scale_free_chance(
+    problem: &Problem<'_>,
+    wanted: &Wanted,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Vec<(Measure, f64)>> {
+    let wanted = wanted.among(&[N5, G1, G2, G3]);
+    if !options.chance || wanted.0.is_empty() {
+        return Ok(Vec::new());
+    }
+    shuffled::on_a_sample(problem, |_, sample| {
+        let Outcome::Classes(classes) = &sample.outcome else { unreachable!() };
+        let options = Options { max_rows: crate::MaxRows::All, ..options.clone() };
+        match by_distances(sample, classes, &wanted, &options, monitor) {
+            // A shuffle may leave a class with too few groups; it then has no chance level.
+            Err(Error::Unsuitable(_)) => Ok(Findings::default()),
+            found => found,
+        }
+    })
 }
 
 /// The measures of the encoded table, and their chance levels.

@@ -1,8 +1,9 @@
 //! A table as codes, and the entropy and mutual information of their joint value.
 
 use serde::{Deserialize, Serialize};
+use tabsight_base::screen::without_rounding_noise;
 use tabsight_base::{
-    Dense, DenseValues, Error, Input, Monitor, Note, NumberRange, Result, Screened, Table, text,
+    Dense, DenseValues, Error, Input, Monitor, Note, Result, Screened, Table, text,
 };
 
 use crate::Codes;
@@ -67,14 +68,7 @@ pub fn discretize(
         dataset.notes.pop();
     }
     // A constant may still vary by rounding, which must not fill two bins.
-    let apply_alone = |dense: Dense<'_>| match dense.values {
-        DenseValues::Numeric(values, range) if range.min < range.max && !dense.has_spread() => {
-            let (exact, range) =
-                (vec![range.min; values.len()], NumberRange { max: range.min, ..range });
-            apply(Dense { values: DenseValues::Numeric(&exact, range), ..dense })
-        }
-        _ => apply(dense),
-    };
+    let apply_alone = |dense: Dense<'_>| without_rounding_noise(dense, apply);
     let mut columns = Vec::new();
     for (column, outcome) in screened.into_iter().enumerate() {
         let (binning, codes) = match outcome {

@@ -31,7 +31,7 @@ pub enum Labels {
 
 impl Labels {
     pub fn from_values(mut values: Vec<f64>) -> Self {
-        let center = median(values.clone());
+        let center = quantile::median(values.clone());
         let largest = values.iter().fold(0.0, |most, value| (value - center).abs().max(most));
         let scale = power_of_two_below(largest);
         values.iter_mut().for_each(|value| *value = (*value - center) / scale);
@@ -156,12 +156,6 @@ pub fn output_width(n_classes: usize) -> usize {
 
 pub fn take<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row]).collect()
-}
-
-/// The lower median, or 0 of no values.
-pub fn median(mut values: Vec<f64>) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    quantile::order_statistics(&mut values, &[last / 2])[0]
 }
 
 /// The largest power of two not above `value`. Scaling by it rounds nothing.

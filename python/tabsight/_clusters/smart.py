@@ -17,7 +17,7 @@ from tabsight._clusters.naming import Naming
 from tabsight._clusters.predictor import ClusterPredictor, as_predictor
 from tabsight._clusters.scores import AVERAGES
 from tabsight._note import Note
-from tabsight._result import Columns, Result, counted
+from tabsight._result import Columns, Result, counted, listed
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import Backend, Source, make_frame
 
@@ -239,7 +239,7 @@ def smart(
     notes = predictor.notes + predictor._noise_note("is not scored")
     if is_related:
         notes += [
-            Note(f'"{name}" is {_listed(it)}.', columns=it)
+            Note(f'"{name}" is {listed(it, _LISTED_COLUMNS)}.', columns=it)
             for name, it in members.items()
             if len(it) > 2
         ]
@@ -296,27 +296,21 @@ def _cover_notes(
     for cover in _core.covering_columns(model, groups, importances.tolist(), settings, runtime):
         names = [predictor._data.names[at] for at in cover["columns"]]
         text = (
-            f"{_listed(names)} cover for each other. Together their importance is about "
-            f"{cover['together']:.2f}, and alone at most {cover['alone']:.2f}. "
+            f"{listed(names, _LISTED_COLUMNS)} cover for each other. Together their importance "
+            f"is about {cover['together']:.2f}, and alone at most {cover['alone']:.2f}. "
             'features="related" shuffles such columns as one.'
         )
         notes.append(Note(text, columns=names))
     return notes
 
 
-def _listed(names: list[Hashable]) -> str:
-    parts = [f'"{name}"' for name in names[:_LISTED_COLUMNS]]
-    parts += [f"{len(names) - len(parts):,} more"] * (len(names) > len(parts))
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"
-
-
 def _groups(source: Source, features: Any, left_out: set[int]) -> dict[Hashable, list[int]]:
     """The positions of the columns in each group."""
     if not isinstance(features, Mapping):
-        listed = (
+        chosen = (
             source.others(()) if features is None else source.positions(_options.names(features))
         )
-        return {source.labels[at]: [at] for at in listed if at not in left_out}
+        return {source.labels[at]: [at] for at in chosen if at not in left_out}
     groups = {}
     for name, members in features.items():
         groups[name] = sorted(set(source.positions(_options.names(members))) - left_out)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal
 
 from tabsight import _core, _options
 from tabsight._complexity.hardness import InstanceHardness
@@ -11,10 +11,9 @@ from tabsight._complexity.options import ComplexityOptions, HardnessOptions, Max
 from tabsight._complexity.result import Complexity
 from tabsight._complexity.summaries import Summary
 from tabsight._note import Note
+from tabsight._options import Task
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, Dataset, read_dataset
-
-Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 
 def complexity(
@@ -95,8 +94,17 @@ def complexity(
     families = _measure_groups(groups)
     names, groups = [*_check_measures(measures), *families], None if families else groups
     options = ComplexityOptions(names, summary, eps, max_rows, chance, seed)
-    dataset = read_problem(
-        X, y, task, categorical, exclude, sample_rows, seed, runtime, groups, wild_values
+    dataset = read_dataset(
+        X,
+        y,
+        task=_options.task(task),
+        groups=groups,
+        categorical=categorical,
+        exclude=exclude,
+        wild_values=wild_values,
+        sample_rows=sample_rows,
+        seed=seed,
+        runtime=runtime,
     )
     result = analyse_complexity(dataset, options, runtime)
     result.notes += [_also_a_column(name) for name in families if name in dataset.labels]
@@ -158,8 +166,17 @@ def instance_hardness(
     """
     runtime, seed = Runtime(n_jobs, progress), _options.seed(random_state)
     options = HardnessOptions(n_neighbors, max_rows, seed)
-    dataset = read_problem(
-        X, y, task, categorical, exclude, sample_rows, seed, runtime, groups, wild_values
+    dataset = read_dataset(
+        X,
+        y,
+        task=_options.task(task),
+        groups=groups,
+        categorical=categorical,
+        exclude=exclude,
+        wild_values=wild_values,
+        sample_rows=sample_rows,
+        seed=seed,
+        runtime=runtime,
     )
     return analyse_hardness(dataset, options, runtime)
 
@@ -169,38 +186,6 @@ def analyse_hardness(
 ) -> InstanceHardness:
     """Run `instance_hardness` on a table that has been read."""
     return InstanceHardness(_core.instance_hardness(dataset, options, runtime), dataset)
-
-
-def read_problem(
-    X: Any,
-    y: Any,
-    task: Task,
-    categorical: Any,
-    exclude: Any,
-    sample_rows: int,
-    seed: int,
-    runtime: Runtime,
-    groups: Any = None,
-    wild_values: Literal["auto", "keep"] = "auto",
-) -> Dataset:
-    """Read the features and the target."""
-    return read_dataset(
-        X,
-        y,
-        categorical=categorical,
-        exclude=exclude,
-        task=check_task(task),
-        groups=groups,
-        wild_values=wild_values,
-        sample_rows=sample_rows,
-        seed=seed,
-        runtime=runtime,
-    )
-
-
-def check_task(task: Task) -> Task:
-    """Check `task` before any table is read."""
-    return _options.choice("task", task, get_args(Task))
 
 
 def _measure_groups(groups: Any) -> list[str]:

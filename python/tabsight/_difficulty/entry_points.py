@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal
 
 from tabsight import _options
 from tabsight._difficulty.held_out import MAX_ROWS, HeldOutPredictions
@@ -11,10 +11,9 @@ from tabsight._difficulty.own_model import OwnModel
 from tabsight._difficulty.reading import read_test
 from tabsight._difficulty.result import Difficulty, analyse_difficulty
 from tabsight._difficulty.suspects import SuspectRows, analyse_suspects, check_target
+from tabsight._options import Task
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, read_dataset
-
-Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 
 def difficulty(
@@ -93,7 +92,7 @@ def difficulty(
     max_rows = _options.integer("max_rows", max_rows)
     read = partial(
         read_dataset,
-        task=_options.choice("task", task, get_args(Task)),
+        task=_options.task(task),
         groups=groups,
         sample_weight=sample_weight,
         categorical=categorical,
@@ -166,7 +165,7 @@ def suspect_rows(
     data = read_dataset(
         X,
         y,
-        task=_options.choice("task", task, get_args(Task)),
+        task=_options.task(task),
         groups=groups,
         sample_weight=sample_weight,
         categorical=categorical,

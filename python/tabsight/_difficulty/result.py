@@ -13,9 +13,9 @@ import numpy as np
 from tabsight import _core, _options
 from tabsight._difficulty.held_out import HeldOutPredictions, best_of
 from tabsight._difficulty.suspects import SuspectRows, analyse_suspects
-from tabsight._difficulty.verdict import METRICS, Verdict, quoted
+from tabsight._difficulty.verdict import METRICS, Verdict
 from tabsight._note import Note
-from tabsight._result import Columns, Display, Result, counted, html_block, note_lines
+from tabsight._result import Columns, Display, Result, counted, html_block, listed, note_lines
 from tabsight._table import Backend, make_frame
 
 if TYPE_CHECKING:
@@ -214,7 +214,7 @@ class _Shift:
             )
         if self.drift:
             sentences.append(
-                f"The test table differs from the training table in {quoted(list(self.drift))}."
+                f"The test table differs from the training table in {listed(list(self.drift))}."
             )
         elif not self.overlap:
             sentences.append(

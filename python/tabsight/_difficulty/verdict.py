@@ -9,7 +9,6 @@ from tabsight import _core
 from tabsight._difficulty.held_out import best_of
 from tabsight._result import counted
 
-_NAMES_SHOWN = 3
 # A gap matters if it exceeds this much, or this share of what the best model gains over guessing.
 _GAP, _GAP_SHARE = 0.02, 0.05
 # A gap is known to be small if its interval ends within so many such gaps.
@@ -38,14 +37,6 @@ METRICS = {
     "survival": Metric("concordance", "a concordance", (0.65, 0.78, 0.97)),
 }
 _GRADES = ("only weakly", "fairly well", "well", "almost perfectly")
-
-
-def quoted(names: Sequence[object]) -> str:
-    """Word a few names: '"a", "b", "c" and 2 more'."""
-    words = [f'"{name}"' for name in names[:_NAMES_SHOWN]]
-    if len(names) > _NAMES_SHOWN:
-        words.append(f"{len(names) - _NAMES_SHOWN:,} more")
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
 def score_digits(best: float, baseline: float) -> int:

@@ -14,7 +14,7 @@ from tabsight import _core, _options
 from tabsight._ranking import plots
 from tabsight._ranking.effects import MAX_PANELS, Effects
 from tabsight._ranking.options import RankOptions
-from tabsight._result import Columns, Result, counted
+from tabsight._result import Columns, Result, counted, listed
 from tabsight._runtime import UnsuitableError
 from tabsight._table import Dataset, make_frame
 
@@ -88,7 +88,9 @@ class Ranking(Result):
             labels[pick]: [labels[column] for column in others]
             for pick, others in found["substitutes"]
         }
-        self.repeats = {labels[at]: [labels[pick] for pick in picks] for at, picks in found["repeats"]}
+        self.repeats = {
+            labels[at]: [labels[pick] for pick in picks] for at, picks in found["repeats"]
+        }
         self.partners = {labels[column]: labels[other] for column, other in found["partners"]}
         self.possible_leaks = [labels[column] for column in found["possible_leaks"]]
         self.stability: dict[Hashable, float] | None = None
@@ -255,7 +257,7 @@ class Ranking(Result):
             shown["stability"] = [f"{self.stability[name]:9.0%}" for name in self.features]
         selected = set(self.selected or ())
         remarks = {
-            name: f"{'mostly ' * (name in selected)}repeats {_listed(picks)}"
+            name: f"{'mostly ' * (name in selected)}repeats {listed(picks, 2, quote='')}"
             for name, picks in self.repeats.items()
         }
         remarks |= {name: f"only with {other}" for name, other in self.partners.items()}

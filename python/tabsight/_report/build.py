@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from tabsight import _core, _options
 from tabsight._complexity import ComplexityOptions, analyse_complexity
 from tabsight._difficulty import MAX_ROWS, HeldOutPredictions, analyse_difficulty, read_test
-from tabsight._difficulty.entry_points import Task
+from tabsight._options import Task
 from tabsight._ranking.options import RankOptions
 from tabsight._ranking.pairs import rank_pairs_dataset
 from tabsight._ranking.rank import rank_dataset
@@ -116,7 +116,7 @@ def report(
     label_names: list[Hashable] = [clusters] if header.is_name(clusters) else []
     read = partial(
         read_dataset,
-        task=_options.choice("task", task, get_args(Task)),
+        task=_options.task(task),
         groups=groups,
         sample_weight=sample_weight,
         categorical=categorical,

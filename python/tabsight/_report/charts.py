@@ -14,10 +14,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from tabsight import _plotting
-from tabsight._difficulty.verdict import quoted
 from tabsight._report.findings import outcome_by_cluster
 from tabsight._report.outcome import DAY, Outcome, percent
-from tabsight._result import counted
+from tabsight._result import counted, listed
 
 if TYPE_CHECKING:
     from tabsight._clusters import ClusterProfile, Smart
@@ -143,7 +142,7 @@ def effects(report: Report, ranking: Ranking, outcome: Outcome) -> list[Chart]:
         if contrast.given:
             found[
                 str(label)
-            ].remark = f"misleads alone, since it goes with {quoted(contrast.given)}"
+            ].remark = f"misleads alone, since it goes with {listed(contrast.given)}"
     return list(found.values())
 
 

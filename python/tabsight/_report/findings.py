@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import narwhals.stable.v2 as nw
 
 from tabsight import _core
-from tabsight._difficulty.verdict import METRICS, quoted, score_digits
+from tabsight._difficulty.verdict import METRICS, score_digits
 from tabsight._report.contrasts import N_CONTRASTS, is_reversed
 from tabsight._report.outcome import percent
-from tabsight._result import counted
+from tabsight._result import counted, listed
 
 if TYPE_CHECKING:
     from tabsight._clusters import ClusterProfile, Smart
@@ -53,7 +53,7 @@ def leaks(report: Report) -> Iterator[str]:
     if (ranking := report.ranking) is None:
         return
     if names := [it for it in ranking.possible_leaks if it not in report.overview.follow_ups]:
-        subject = f"Each of {quoted(names)}" if len(names) > 1 else quoted(names)
+        subject = f"Each of {listed(names)}" if len(names) > 1 else listed(names)
         yield f'{subject} alone tells most of "{ranking.target}", {advice}'
 
 
@@ -65,14 +65,14 @@ def _table(report: Report) -> Iterator[str]:
     yield from leaks(report)
     if names := concerned("identifier"):
         verb = "only names the rows, and was" if len(names) == 1 else "only name the rows, and were"
-        yield f"{quoted(names)} {verb} left out."
+        yield f"{listed(names)} {verb} left out."
     if any(note.kind == "copies" for note in report.overview.notes):
         yield "Many rows are exact copies of others, so each counts once as evidence."
     if names := concerned("wild_value"):
         verb = "holds" if len(names) == 1 else "hold"
-        yield f"{quoted(names)} {verb} values far from all others, which look like codes or totals."
+        yield f"{listed(names)} {verb} values far from all others, which look like codes or totals."
     if names := concerned("rare_class"):
-        yield f"{quoted(names)} has a label that hardly any row has; those rows were left out."
+        yield f"{listed(names)} has a label that hardly any row has; those rows were left out."
 
 
 def _columns(report: Report) -> Iterator[str]:
@@ -81,7 +81,7 @@ def _columns(report: Report) -> Iterator[str]:
             yield "No two columns share information beyond chance."
         for first, second, share in report.related.pairs[:1]:
             yield (
-                f"The closest columns are {quoted([first, second])}: one holds {share:.0%} of the "
+                f"The closest columns are {listed([first, second])}: one holds {share:.0%} of the "
                 "information in the other."
             )
     if report.ranking is None or (outcome := report.outcome) is None:
@@ -94,11 +94,11 @@ def _columns(report: Report) -> Iterator[str]:
     yield (
         f"Of {counted(report.overview.n_columns, 'column')}, {len(selected):,} "
         f"{'adds' if len(selected) == 1 else 'add'} information about {target} beyond "
-        f"chance{lead} {quoted(selected[:N_CONTRASTS])}."
+        f"chance{lead} {listed(selected[:N_CONTRASTS])}."
     )
     for rule, given in report.contrasts.values():
         if given:
-            yield outcome.reversal(rule.text, rule.effect, quoted(given))
+            yield outcome.reversal(rule.text, rule.effect, listed(given))
         else:
             yield outcome.contrast(rule.text, rule.then, rule.otherwise)
     for first, second in telling_pairs(report)[:1]:
@@ -202,4 +202,4 @@ def _dependence(smart: Smart) -> str:
     pairs = zip(smart.features, smart.importance, strict=True)
     leading = (name for name, value in pairs if value > smart.importance[0] / 4)
     columns = [column for name in leading for column in smart.groups[name]]
-    return f"Which cluster a row is in depends most on {quoted(columns)}."
+    return f"Which cluster a row is in depends most on {listed(columns)}."

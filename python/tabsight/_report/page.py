@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any
 import narwhals.stable.v2 as nw
 
 from tabsight import _core, _plotting
-from tabsight._difficulty.verdict import quoted
 from tabsight._report import charts, findings
 from tabsight._report.outcome import percent
-from tabsight._result import Columns, Display, counted
+from tabsight._result import Columns, Display, counted, listed
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -93,7 +92,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["quoted"] = quoted
+    environment.filters["listed"] = listed
     return environment.get_template("page.html")
 
 
@@ -104,7 +103,7 @@ def _checks(report: Report) -> Iterator[tuple[str, str]]:
     for kind, heading in _CHECKS.items():
         yield from ((heading, note) for note in overview.notes if note.kind == kind)
     if overview.constant:
-        yield "Constant", f"All rows are alike in {quoted(overview.constant)}."
+        yield "Constant", f"All rows are alike in {listed(overview.constant)}."
     if gaps := [f'{percent(share)} of "{name}"' for name, share in overview.missing.items()]:
         rest = len(gaps) - _GAPS_SHOWN
         more = f", and no more than that of {counted(rest, 'other column')}" if rest > 0 else ""

@@ -23,6 +23,7 @@ from tabsight._table.source import (
 )
 
 _ARROW_TEXT = ("string", "large_string", "string_view")
+_SHARING_ROWS = 256
 
 
 class PandasSource(Source):
@@ -114,11 +115,31 @@ class PandasSource(Source):
 
     def _encode(self, column: int, series: pd.Series[Any]) -> tuple[Any, list[Any]]:
         try:
+            if (shared := _shared_objects(series)) is not None:
+                places, objects = shared
+                codes, distinct = pd.factorize(objects)
+                return codes[places], distinct.tolist()
             codes, distinct = series.array.factorize()
         except (TypeError, NotImplementedError):
             values.check_plain(self.labels[column], series.dropna())
             raise
         return codes, distinct.tolist()
+
+
+def _shared_objects(series: pd.Series[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """Each row's place among the column's objects, and those, if its rows share a few.
+
+    Rows that were parsed or drawn together do, and addresses hash far quicker than strings.
+    """
+    if series.dtype != object or len(series) < _SHARING_ROWS:
+        return None
+    stored = series.to_numpy()
+    if 2 * len(set(map(id, stored[:_SHARING_ROWS]))) > _SHARING_ROWS:
+        return None
+    places, addresses = pd.factorize(np.frombuffer(stored.tobytes(), np.intp), size_hint=64)
+    rows = np.empty(len(addresses), np.intp)
+    rows[places] = np.arange(len(places))
+    return places, stored[rows]
 
 
 def _is_plain(dtype: Any) -> bool:

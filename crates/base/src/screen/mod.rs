@@ -129,8 +129,8 @@ fn add_notes(remarks: Vec<Option<Remark>>, monitor: &Monitor, notes: &mut Vec<No
     notes.extend(others);
 }
 
-/// Visits a column of gaps and of one number, rounded in different ways, as if that were exact.
-fn without_rounding_noise<T>(dense: Dense<'_>, visit: impl Fn(Dense<'_>) -> T) -> T {
+/// Visits a column of one number and perhaps gaps, rounded in different ways, as if that were exact.
+pub fn without_rounding_noise<T>(dense: Dense<'_>, visit: impl Fn(Dense<'_>) -> T) -> T {
     match dense.values {
         DenseValues::Numeric(values, range) if range.min < range.max && !dense.has_spread() => {
             let exact: Vec<f64> = values.iter().map(|it| it.clamp(range.min, range.min)).collect();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::identifier::{self, Evidence, Naming, Repeats};
 use super::wild::Extremes;
 use super::{LongTail, Remark, Wild, typed_text};
-use crate::target::{MAX_COUNTED_VALUES, TaskChoice};
+use crate::task::{MAX_COUNTED_VALUES, TaskChoice};
 use crate::{
     Categories, Column, Dense, DenseValues, Error, Kind, Level, Monitor, Note, NumberRange, Result,
     quantile, text,

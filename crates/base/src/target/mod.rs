@@ -1,51 +1,16 @@
-//! A target as classes, values, rates or survival times, and how the task is chosen.
+//! A target as classes, values, rates or survival times.
 
-mod choice;
 mod events;
 mod stray;
 
-pub(crate) use choice::MAX_COUNTED_VALUES;
-pub use choice::TaskChoice;
 pub use stray::stray_classes;
 
 use crate::screen::{ColumnSummary, Extremes};
+use crate::task::MAX_CLASSES;
 use crate::{
-    Categories, Column, Dataset, Error, Kind, Level, Monitor, Note, NoteKind, Result, WildValues,
-    text,
+    Categories, Column, Dataset, Error, Kind, Level, Monitor, Note, NoteKind, Result, Task,
+    WildValues, text,
 };
-
-/// Which kind of problem a target poses.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantNames,
-    serde::Serialize,
-    serde::Deserialize,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
-pub enum Task {
-    /// Classification for a categorical target, and for whole numbers with at most 20 distinct
-    /// values and at least 5 rows per value on average, unless they thin out as counts do;
-    /// otherwise regression.
-    #[default]
-    Auto,
-    /// Each distinct value is a class.
-    Classification,
-    /// The target is a quantity.
-    Regression,
-    /// The target's columns are a count of events and, optionally, the exposure in which they fell.
-    Rate,
-    /// The target's columns are a follow-up time, and whether it ended in the event.
-    Survival,
-}
 
 /// The one target of a [`Dataset`]: it varies and has no missing values.
 #[derive(Clone, Debug)]
@@ -129,7 +94,7 @@ impl Dataset<'_> {
         if self.task == Task::Auto {
             // A few dates as text, such as the months of a year, are labels.
             let labels = column.is_dated_text().then(|| column.labels()).flatten();
-            let are_labels = labels.is_some_and(|it| it.levels().len() <= choice::MAX_CLASSES);
+            let are_labels = labels.is_some_and(|it| it.levels().len() <= MAX_CLASSES);
             let choice = summary.task();
             self.task = if are_labels { Task::Classification } else { choice.task };
             self.notes.extend(choice.note.filter(|_| !is_as_given));

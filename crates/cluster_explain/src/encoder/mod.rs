@@ -5,16 +5,15 @@
 //! changes only its term.
 
 mod costs;
-mod engine;
 mod probe;
 
 pub(crate) use costs::{Costs, least};
-pub(crate) use engine::Encoded;
 use ndarray::{Array2, ArrayView2};
 pub use probe::{Probed, probe_rows};
 use tabsight_base::{Column, Error, Level, Monitor, Result, Table};
 
 use crate::Scaling;
+use crate::grid::position;
 use crate::rows::Rows;
 
 /// The most numbers in an encoder's terms.
@@ -49,7 +48,7 @@ pub struct Encoder {
 /// What one column adds to an [`Encoder`]'s output.
 #[derive(Clone, Debug)]
 pub struct Term {
-    reading: Reading,
+    pub(crate) reading: Reading,
     /// A vector in each row: a line's direction or those of the levels, and then the next two.
     vectors: Array2<f64>,
     /// The rows of `vectors` for a missing value and for any other level, if these are allowed.
@@ -58,7 +57,7 @@ pub struct Term {
 }
 
 #[derive(Clone, Debug)]
-enum Reading {
+pub(crate) enum Reading {
     Ignored,
     Line(Scaling),
     /// Ascending.
@@ -135,7 +134,7 @@ impl Term {
     }
 
     #[inline(always)]
-    fn locate(&self, cell: f64) -> (f64, usize) {
+    pub(crate) fn locate(&self, cell: f64) -> (f64, usize) {
         match self.reading {
             Reading::Line(_) if cell.is_nan() => (1.0, self.missing.unwrap_or(0)),
             Reading::Line(_) => (cell, 0),
@@ -144,7 +143,7 @@ impl Term {
     }
 
     #[inline(always)]
-    fn flat(&self) -> &[f64] {
+    pub(crate) fn flat(&self) -> &[f64] {
         self.vectors.as_slice().expect("the vectors are in standard layout")
     }
 
@@ -178,12 +177,21 @@ impl Term {
         let levels = column.categories().map(|categories| categories.levels());
         let by_code: Option<Vec<Option<f64>>> =
             levels.map(|levels| levels.iter().map(|level| self.cell(Some(level))).collect());
+        // Comparing two levels is slow, so a lookup of plain floats is searched as those.
+        let as_float = |level: &Level| if let Level::Float(it) = level { Some(*it) } else { None };
+        let numbers: Option<Vec<f64>> = match &self.reading {
+            Reading::Levels(levels) => levels.iter().map(as_float).collect(),
+            _ => None,
+        };
         move |values| {
             for value in values {
-                let cell = match &by_code {
+                let cell = match (&by_code, &numbers) {
                     _ if value.is_nan() => self.cell(None),
-                    Some(cells) => cells[*value as usize],
-                    None => self.cell(Some(&Level::Float(*value))),
+                    (Some(cells), _) => cells[*value as usize],
+                    (None, Some(numbers)) => {
+                        position(numbers, *value).or(self.other).map(|row| row as f64)
+                    }
+                    (None, None) => self.cell(Some(&Level::Float(*value))),
                 };
                 *value = cell.ok_or_else(|| refusal(column, *value))?;
             }

@@ -14,6 +14,9 @@ use crate::MAX_RESULT_CELLS;
 use crate::encoder::least;
 use crate::engine::Native;
 
+/// The most rows × columns in one explanation. In a frame, each takes some fifty bytes.
+const MAX_EXPLAINED_CELLS: usize = 10_000_000;
+
 /// Why one row is in its cluster.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -42,7 +45,7 @@ impl Inspector<'_> {
     /// If a row is out of range, there is only one cluster, or the model fails.
     pub fn explain(&mut self, rows: &[usize], seed: u64) -> Result<Vec<Explanation>> {
         let cells = rows.len().saturating_mul(self.names.len());
-        Error::check_limit("rows × columns", cells, MAX_RESULT_CELLS, "ask for fewer rows")?;
+        Error::check_limit("rows × columns", cells, MAX_EXPLAINED_CELLS, "ask for fewer rows")?;
         rows.iter().try_for_each(|&row| self.unchanged(row).map(drop))?;
         let Asked::Native(native) = &self.model else {
             return self.explain_by_sampling(rows, seed);

@@ -21,6 +21,7 @@ const MAX_PAIR_TRIALS: usize = 50_000;
 const DONORS: usize = 256;
 /// The successes of each stage that are made smaller.
 const FINALISTS: usize = 6;
+const SEARCHED_COLUMNS: usize = 100;
 
 /// The options of [`Inspector::counterfactual`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -168,7 +169,8 @@ impl Inspector<'_> {
         };
         let mut finalists = self.moving(&problem, Vec::from_iter(exact.trial), 1)?;
         let is_fewest = exact.is_proven && !finalists.is_empty();
-        if !is_fewest {
+        // Among many columns, a search without the costs is slow and does no better.
+        if finalists.is_empty() || !is_fewest && problem.columns.len() <= SEARCHED_COLUMNS {
             finalists
                 .extend(self.search(&problem, &mut random::stream(options.seed, &[row as u64]))?);
         }

@@ -52,7 +52,9 @@ pub(super) fn search(
             break;
         }
     }
-    Ok(Found { is_proven: best.trial.is_some(), trial: best.trial })
+    let is_proven = best.trial.is_some();
+    let greedy = || trees.iter().filter_map(|tree| tree.greedy(&start)).min_by_key(Trial::len);
+    Ok(Found { is_proven, trial: best.trial.or_else(greedy) })
 }
 
 fn best_single(
@@ -125,6 +127,26 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
+    /// Changes one column after another, the strongest first, until the goal wins.
+    fn greedy(&self, start: &[f64]) -> Option<Trial> {
+        let (mut costs, mut trial) = (start.to_vec(), Trial::new());
+        for &at in &self.order {
+            let deficit = |step: &[f64]| {
+                let after = |cluster: usize| costs[cluster] + step[cluster];
+                (0..costs.len()).map(|it| (after(self.goal) - after(it)).max(0.0)).sum::<f64>()
+            };
+            let (moves, now) = (&self.moves[at], deficit(&vec![0.0; costs.len()]));
+            let best = least(0..moves.len(), |it| deficit(&moves[it].costs)).map(|it| &moves[it]);
+            let Some(step) = best.filter(|step| deficit(&step.costs) < now) else { continue };
+            costs.iter_mut().zip(&step.costs).for_each(|(cost, step)| *cost += step);
+            trial.push((at, step.choice));
+            if least(0..costs.len(), |cluster| costs[cluster]) == Some(self.goal) {
+                return Some(trial);
+            }
+        }
+        None
+    }
+
     fn new(moves: &'a [Vec<Move>], goal: usize, start: &[f64]) -> Self {
         let most = |at: usize, cluster: usize, per: fn(&Move) -> f64| {
             let gains = moves[at].iter().map(|it| (it.costs[cluster] - it.costs[goal]) / per(it));

@@ -9,7 +9,8 @@ use super::linear::Linear;
 use super::nearest::{self, MAX_REFERENCES, Nearest, References};
 use super::{Fidelity, Model, Space, StandInKind, StandInOptions, columns};
 use crate::Assignment;
-use crate::encoder::{Costs, Encoded};
+use crate::encoder::Costs;
+use crate::engine::Encoded;
 use crate::standard::Standard;
 
 /// The rows that the kinds are compared on, and that a linear one is fitted to.

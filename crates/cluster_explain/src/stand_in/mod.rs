@@ -23,7 +23,8 @@ use tabsight_base::{
 };
 
 use crate::coding::{Coding, Tame};
-use crate::encoder::{Costs, Encoded};
+use crate::encoder::Costs;
+use crate::engine::Encoded;
 use crate::{Assignment, Predictor, Scaling};
 
 /// The options of [`StandIn::fit`].

@@ -55,7 +55,7 @@ pub(super) fn cuts(values: &[f64], codes: &[u8], n_bins: usize, binner: &Binner<
 
     let mut found = Vec::new();
     for (mut tail, is_upper) in tails.into_iter().zip([false, true]) {
-        tail.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        tail.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let Some(best) = best_cut(&tail, is_upper, &all, &to_beat, binner) else { continue };
         let n_tries = (2 * tail.len() * outcome.width()) as f64;
         if best.explained * values.len() as f64 >= LEAST_STATISTIC

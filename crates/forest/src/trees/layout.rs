@@ -11,7 +11,8 @@ use tabsight_base::{Monitor, Result};
 use super::sampling;
 use crate::Options;
 use crate::bins::Binned;
-use tabsight_rules::outcome::{Labels, Outcome, median, power_of_two_below};
+use tabsight_base::quantile::median;
+use tabsight_rules::outcome::{Labels, Outcome, power_of_two_below};
 
 /// The most cells of a group of several columns; its counts and sums must fit the first cache.
 const GROUP_CELLS: usize = 128;

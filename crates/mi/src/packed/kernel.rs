@@ -27,7 +27,10 @@ impl LevelSums {
 
     /// The sum at this place in each line.
     pub fn at(&self, place: usize) -> Vec<f64> {
-        self.lines().map(|line| line[place]).collect()
+        match self.stride {
+            1 => self.values.clone(),
+            _ => self.lines().map(|line| line[place]).collect(),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! The last fit, of the effects that a model keeps.
 
-use faer::Mat;
-use tabsight_additive::{Family, Projection, QuasiNewton};
+use tabsight_additive::Family;
 use tabsight_base::{Monitor, Result};
 
 use super::problem::Problem;
@@ -72,66 +71,7 @@ fn for_every_class(
         let mean = effects.iter().sum::<f64>() / width as f64;
         effects.iter_mut().for_each(|effect| *effect -= mean);
     }
-    let acting = |pattern: usize| {
-        std::iter::once(0).chain(terms.active[pattern].iter().map(|&term| usize::from(term) + 1))
-    };
-    let ridge = |row: usize| if row == 0 { INTERCEPT_RIDGE } else { ridge };
-
-    let mut informations =
-        vec![Mat::from_fn(size, size, |a, b| if a == b { ridge(a) } else { 0.0 }); width];
-    for (pattern, means) in terms.means().chunks_exact(width).enumerate() {
-        monitor.check()?;
-        for (information, &mean) in informations.iter_mut().zip(means) {
-            let curvature = terms.masses[pattern] * Family::Softmax.variance(mean);
-            for (count, column) in acting(pattern).enumerate() {
-                let column = information.col_as_slice_mut(column);
-                acting(pattern).take(count + 1).for_each(|row| column[row] += curvature);
-            }
-        }
-    }
-    let projections: Vec<Projection> =
-        informations.iter().map(|it| Projection::new(it.as_ref())).collect();
-    let precondition = |way: &mut [f64]| {
-        for (class, projection) in projections.iter().enumerate() {
-            let mut own: Vec<f64> = way.iter().skip(class).step_by(width).copied().collect();
-            projection.solve(&mut own);
-            way.iter_mut().skip(class).step_by(width).zip(own).for_each(|(cell, it)| *cell = it);
-        }
-        for way in way.chunks_exact_mut(width) {
-            let mean = way.iter().sum::<f64>() / width as f64;
-            way.iter_mut().for_each(|cell| *cell -= mean);
-        }
-    };
-
-    let evaluate = |effects: &[f64]| {
-        let (mut value, mut gradient, mut scores) =
-            (0.0, vec![0.0; effects.len()], vec![0.0; width]);
-        for (pattern, (sums, mass)) in terms.sums.chunks_exact(width).zip(&terms.masses).enumerate()
-        {
-            scores.fill(0.0);
-            for row in acting(pattern) {
-                scores
-                    .iter_mut()
-                    .zip(&effects[row * width..])
-                    .for_each(|(sum, effect)| *sum += effect);
-            }
-            value += sums.iter().zip(&scores).map(|(sum, score)| sum * score).sum::<f64>();
-            value -= mass * Family::Softmax.cumulant(&mut scores);
-            scores.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum - mass * *mean);
-            for row in acting(pattern) {
-                gradient[row * width..]
-                    .iter_mut()
-                    .zip(&scores)
-                    .for_each(|(sum, part)| *sum += part);
-            }
-        }
-        monitor.check().map(|()| (value, gradient))
-    };
-    let ridge = (0..size * width).map(|at| ridge(at / width)).collect();
-    QuasiNewton { ridge, tolerance, relative_tolerance: 0.0 }.maximize(
-        &mut effects,
-        evaluate,
-        precondition,
-    )?;
+    let softmax = terms.softmax(vec![0..width; terms.terms.len()]);
+    softmax.fit(&mut effects, [INTERCEPT_RIDGE, ridge], tolerance, monitor)?;
     Ok(effects)
 }

@@ -9,6 +9,7 @@ mod clause_rows;
 mod effects;
 mod held_out;
 mod histogram;
+mod information;
 mod options;
 mod points;
 mod preference;
@@ -18,6 +19,7 @@ mod residuals;
 mod screen;
 mod search;
 mod slide;
+mod softmax;
 mod stopping;
 mod terms;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use faer::Mat;
 use rayon::prelude::*;
 use tabsight_additive::{Family, Projection};
 
+use super::information::add_information;
 use super::terms::{LEAST_DISPERSION, Terms};
 use crate::rows::RowSet;
 
@@ -53,15 +54,8 @@ impl<'m> Residuals<'m> {
             model.means().into_iter().skip(output).step_by(response.width()).collect();
 
         let mut information = Mat::zeros(own.len() + 1, own.len() + 1);
-        for (pattern, (mass, &mean)) in model.masses.iter().zip(&means).enumerate() {
-            let acting = || acting(model, &places, pattern);
-            for (count, column) in acting().enumerate() {
-                let column = information.col_as_slice_mut(column);
-                acting()
-                    .take(count + 1)
-                    .for_each(|row| column[row] += mass * family.variance(mean));
-            }
-        }
+        let curvature = |pattern: usize| model.masses[pattern] * family.variance(means[pattern]);
+        add_information(&mut information, &model.active, &places, curvature);
         let span = Projection::new(information.as_ref());
         (1..=own.len()).for_each(|at| information[(at, at)] += ridge);
         let projection = Projection::new(information.as_ref());

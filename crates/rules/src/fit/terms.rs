@@ -3,10 +3,15 @@
 //! Rows for which the same rules hold have the same scores, so a refit needs only the totals of
 //! each such pattern. Ten rules have at most 1,024, however many rows there are.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 use tabsight_additive::{Baseline, Expansion, Family, Newton, Response};
 use tabsight_base::{Monitor, Result};
 
 use super::clause::Clause;
+use super::information::add_information;
+use super::softmax::Softmax;
 use crate::rows::RowSet;
 
 /// It only settles the shift that softmax ignores, and keeps the intercepts finite.
@@ -139,14 +144,14 @@ impl Terms {
             active.retain(|&other| usize::from(other) != term);
             active.iter_mut().for_each(|other| *other -= u16::from(usize::from(*other) > term));
         }
-        let mut joined = self.active.clone();
-        joined.sort_unstable();
-        joined.dedup();
-        let renumbered: Vec<u32> = self
-            .active
-            .iter()
-            .map(|it| joined.partition_point(|other| other < it) as u32)
-            .collect();
+        let (mut joined, mut numbers) = (Vec::new(), FxHashMap::default());
+        let mut renumbered: Vec<u32> = Vec::with_capacity(self.active.len());
+        for active in &self.active {
+            renumbered.push(*numbers.entry(active).or_insert_with(|| {
+                joined.push(active.clone());
+                joined.len() as u32 - 1
+            }));
+        }
         self.patterns.iter_mut().for_each(|pattern| *pattern = renumbered[*pattern as usize]);
         self.active = joined;
         self.coefficients.remove(self.response.width() + term);
@@ -168,18 +173,29 @@ impl Terms {
 
     /// Fits all effects with this `ridge`, until the log-likelihood rises by under `tolerance`.
     pub fn refit(&mut self, ridge: f64, tolerance: f64, monitor: &Monitor) -> Result<()> {
-        let width = self.response.width();
-        let ridges =
-            (0..self.coefficients.len()).map(|at| if at < width { INTERCEPT_RIDGE } else { ridge });
-        let mut newton = Newton::new(ridges.collect(), tolerance);
-        for (is_bounded, term) in newton.is_bounded[width..].iter_mut().zip(&self.terms) {
+        if self.response.family() == Family::Softmax {
+            let own = self.terms.iter().map(|term| term.output..term.output + 1);
+            let mut point = self.coefficients.clone();
+            self.softmax(own.collect()).fit(
+                &mut point,
+                [INTERCEPT_RIDGE, ridge],
+                tolerance,
+                monitor,
+            )?;
+            self.coefficients = point;
+            return Ok(());
+        }
+        let mut ridges = vec![ridge; self.coefficients.len()];
+        ridges[0] = INTERCEPT_RIDGE;
+        let mut newton = Newton::new(ridges, tolerance);
+        for (is_bounded, term) in newton.is_bounded[1..].iter_mut().zip(&self.terms) {
             *is_bounded = term.sign != 0;
         }
         for _ in 0..MOST_ROUNDS {
             let mut point = self.coefficients.clone();
             let found =
                 newton.maximize(&mut point, |at| monitor.check().map(|()| self.expand(at)))?;
-            let moved = (width..point.len()).map(|at| {
+            let moved = (1..point.len()).map(|at| {
                 (point[at] - self.coefficients[at]).powi(2) * found.information[(at, at)]
             });
             let is_settled = moved.sum::<f64>() < tolerance;
@@ -198,6 +214,12 @@ impl Terms {
             }
         }
         Ok(())
+    }
+
+    /// The patterns, for a fit in which each term acts on these `classes`.
+    pub fn softmax(&self, classes: Vec<Range<usize>>) -> Softmax<'_> {
+        let Self { active, masses, sums, .. } = self;
+        Softmax { width: self.response.width(), active, masses, sums, classes }
     }
 
     /// Each pattern's scores.
@@ -225,32 +247,26 @@ impl Terms {
         }
     }
 
+    /// For one score.
     fn expand(&self, coefficients: &[f64]) -> Expansion {
-        let (family, width) = (self.response.family(), self.response.width());
-        let mut sum = Expansion::zero(coefficients.len());
-        let mut means = vec![0.0; width];
-        // The position, output and unit of each coefficient that acts on a pattern.
-        let mut acting: Vec<(usize, usize, f64)> = (0..width).map(|at| (at, at, 1.0)).collect();
-        for (pattern, (&mass, sums)) in
-            self.masses.iter().zip(self.sums.chunks_exact(width)).enumerate()
-        {
-            self.add_up(coefficients, pattern, &mut means);
-            let fit: f64 = sums.iter().zip(&means).map(|(sum, score)| sum * score).sum();
-            sum.log_likelihood += fit - mass * family.cumulant(&mut means);
-            acting.truncate(width);
+        let (family, mut sum) = (self.response.family(), Expansion::zero(coefficients.len()));
+        let mut curvatures = Vec::with_capacity(self.masses.len());
+        for (pattern, (mass, total)) in self.masses.iter().zip(&self.sums).enumerate() {
+            let mut score = [0.0];
+            self.add_up(coefficients, pattern, &mut score);
+            sum.log_likelihood += total * score[0] - mass * family.cumulant(&mut score);
+            let [mean] = score;
+            curvatures.push(mass * family.variance(mean));
+            sum.gradient[0] += total - mass * mean;
             for term in self.active[pattern].iter().map(|&term| usize::from(term)) {
-                acting.push((width + term, self.terms[term].output, self.terms[term].unit()));
+                sum.gradient[1 + term] += self.terms[term].unit() * (total - mass * mean);
             }
-            for (count, &(at, output, unit)) in acting.iter().enumerate() {
-                let mean = means[output];
-                sum.gradient[at] += unit * (sums[output] - mass * mean);
-                let own = unit * mass * family.variance(mean);
-                let between = if family == Family::Softmax { -unit * mass * mean } else { 0.0 };
-                let column = sum.information.col_as_slice_mut(at);
-                for &(other, other_output, other_unit) in &acting[..=count] {
-                    column[other] += other_unit
-                        * if other_output == output { own } else { between * means[other_output] };
-                }
+        }
+        let places: Vec<usize> = (1..coefficients.len()).collect();
+        add_information(&mut sum.information, &self.active, &places, |it| curvatures[it]);
+        for (at, term) in (1..).zip(&self.terms).filter(|(_, term)| term.sign < 0) {
+            for other in (0..coefficients.len()).filter(|&other| other != at) {
+                sum.information[(other.min(at), other.max(at))] *= term.unit();
             }
         }
         sum

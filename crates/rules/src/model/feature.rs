@@ -9,8 +9,8 @@ use tabsight_base::{Categories, Column, Kind, Level, MISSING, Result};
 use crate::condition::is_flag;
 use crate::{Condition, Test};
 
-/// A column has a long tail if this many levels, and this share of its rows, occur once.
-const LONG_TAIL: (usize, f64) = (10, 0.02);
+/// New levels are to be expected if this many levels, and this share of its rows, occur once.
+const SINGLETONS: (usize, f64) = (10, 0.02);
 
 /// Blanks are too few to learn from below this many rows and this share of them.
 const RARE_BLANKS: (usize, f64) = (20, 0.05);
@@ -90,7 +90,7 @@ impl Feature {
         }
         let values = column.to_vec();
         let n_blanks = values.iter().filter(|value| value.is_nan()).count();
-        are_rare(n_blanks).then(|| Level::Float(median(&values, weights)))
+        are_rare(n_blanks).then(|| Level::Float(weighted_median(&values, weights)))
     }
 
     /// Learns from the training `column` how to treat new rows under these `conditions` on it.
@@ -223,7 +223,7 @@ fn listing_all_but(unlisted: &Level, test: &Test, levels: &[Level]) -> Test {
 fn rare_level<'c>(categories: &'c Categories, conditions: &[&mut Condition]) -> Option<&'c Level> {
     let levels = categories.levels().iter().zip(categories.counts());
     let once: Vec<&Level> = levels.filter(|(_, count)| **count == 1).map(|(it, _)| it).collect();
-    let (fewest, least_share) = LONG_TAIL;
+    let (fewest, least_share) = SINGLETONS;
     if once.len() < fewest || (once.len() as f64) < least_share * categories.codes().len() as f64 {
         return None;
     }
@@ -248,7 +248,7 @@ fn commonest(categories: &Categories, weights: Option<&[f64]>) -> Option<Level> 
 }
 
 /// The smallest value with at least half of the weight at or below it. Blanks do not count.
-fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
+fn weighted_median(values: &[f64], weights: Option<&[f64]>) -> f64 {
     let weights = weights.map(whole_weights);
     let quantiles = Quantiles::new(values, weights.as_deref());
     quantiles.at(&[quantiles.total().saturating_sub(1) / 2])[0]

@@ -78,7 +78,7 @@ impl Rule {
     pub(super) fn centred_effect(&self, output: usize) -> f64 {
         match self.effect[..] {
             [effect] => effect,
-            _ => self.effect[output] - crate::outcome::median(self.effect.clone()),
+            _ => self.effect[output] - tabsight_base::quantile::median(self.effect.clone()),
         }
     }
 

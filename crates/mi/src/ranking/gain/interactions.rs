@@ -1,5 +1,6 @@
 //! The screen of many pairs of columns for what they tell only together.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
@@ -69,16 +70,22 @@ impl PairScreen<'_> {
                 {
                     found.push((merit, pair));
                     if found.len() > 2 * self.n_wanted {
-                        keep_best(&mut found, self.n_wanted);
-                        bar = found[found.len() - 1].0;
+                        bar = found.select_nth_unstable_by(self.n_wanted - 1, best_first).1.0;
+                        found.truncate(self.n_wanted);
                     }
                 }
             }
-            keep_best(&mut found, self.n_wanted);
             found
         };
         let mut found = problem.source.pairs(&query, read, problem.monitor)?.concat();
-        keep_best(&mut found, self.n_wanted);
+        // Two pivots both list their pair.
+        if found.len() > 2 * self.n_wanted {
+            found.select_nth_unstable_by(2 * self.n_wanted, best_first);
+            found.truncate(2 * self.n_wanted);
+        }
+        found.sort_unstable_by(best_first);
+        found.dedup_by_key(|(_, pair)| *pair);
+        found.truncate(self.n_wanted);
 
         let axes: Vec<_> =
             found.iter().map(|(_, pair)| pair.map(|at| query.columns[at].clone())).collect();
@@ -90,10 +97,8 @@ impl PairScreen<'_> {
     }
 }
 
-fn keep_best(found: &mut Vec<(f32, [usize; 2])>, count: usize) {
-    found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    found.dedup_by_key(|(_, pair)| *pair);
-    found.truncate(count);
+fn best_first(a: &(f32, [usize; 2]), b: &(f32, [usize; 2])) -> Ordering {
+    b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
 }
 
 type Lanes = [f32; LANES];
@@ -105,6 +110,36 @@ fn lanes(value: impl Fn(usize) -> f32) -> Lanes {
     lanes
 }
 
+/// The cells of a pivot with the partners from `first` on, one to a lane.
+struct Grid<'a> {
+    cells: &'a PairCells,
+    n_bands: usize,
+    first: usize,
+}
+
+impl Grid<'_> {
+    #[inline(always)]
+    fn line(&self, own: usize, other: usize, place: usize) -> Lanes {
+        let Self { cells, n_bands, first } = self;
+        let line = (own * n_bands + other) * (1 + cells.squares.len()) + place;
+        let rest = &cells.values[line * cells.partners.len() + first..];
+        rest.first_chunk().copied().unwrap_or_else(|| lanes(|at| *rest.get(at).unwrap_or(&0.0)))
+    }
+
+    #[inline(always)]
+    fn margins(&self, place: usize) -> [[Lanes; MAX_BANDS]; 2] {
+        let mut sums = [[[0.0; LANES]; MAX_BANDS]; 2];
+        for own in 0..self.n_bands {
+            for other in 0..self.n_bands {
+                let cell = self.line(own, other, place);
+                sums[0][own] = lanes(|at| sums[0][own][at] + cell[at]);
+                sums[1][other] = lanes(|at| sums[1][other][at] + cell[at]);
+            }
+        }
+        sums
+    }
+}
+
 /// For each partner, about the z-score of the product of two trends or of all cells together,
 /// whichever is larger. It is exact only for unrelated columns, and serves to make a shortlist.
 #[simd]
@@ -114,23 +149,8 @@ fn merits<S: Simd>(_: S, cells: &PairCells, n_bands: usize) -> Vec<f32> {
     let n_free = n_outputs.saturating_sub(1).max(1) as f32;
     let mut merits = Vec::with_capacity(n_partners + LANES);
     for first in (0..n_partners).step_by(LANES) {
-        let line = |own: usize, other: usize, place: usize| {
-            let start = ((own * n_bands + other) * (1 + n_outputs) + place) * n_partners + first;
-            let rest = &cells.values[start..];
-            rest.first_chunk().copied().unwrap_or_else(|| lanes(|at| *rest.get(at).unwrap_or(&0.0)))
-        };
-        let margins = |place: usize| {
-            let mut sums = [[[0.0; LANES]; MAX_BANDS]; 2];
-            for own in 0..n_bands {
-                for other in 0..n_bands {
-                    let cell = line(own, other, place);
-                    sums[0][own] = lanes(|at| sums[0][own][at] + cell[at]);
-                    sums[1][other] = lanes(|at| sums[1][other][at] + cell[at]);
-                }
-            }
-            sums
-        };
-        let sizes = margins(0);
+        let grid = Grid { cells, n_bands, first };
+        let sizes = grid.margins(0);
         let (mut total, mut centres, mut n_used) =
             ([0.0; LANES], [[0.0; LANES]; 2], [[-1.0; LANES]; 2]);
         for band in 0..n_bands {
@@ -144,7 +164,7 @@ fn merits<S: Simd>(_: S, cells: &PairCells, n_bands: usize) -> Vec<f32> {
         let centres = centres.map(|sum| lanes(|at| sum[at] / total[at]));
         let (mut of_cells, mut of_trends) = ([0.0; LANES], [0.0; LANES]);
         for (output, squares) in cells.squares.iter().enumerate().filter(|it| *it.1 > 0.0) {
-            let mut means = margins(1 + output);
+            let mut means = grid.margins(1 + output);
             let (mut all, mut explained) = ([0.0; LANES], [0.0; LANES]);
             for band in 0..n_bands {
                 all = lanes(|at| all[at] + means[0][band][at]);
@@ -158,7 +178,7 @@ fn merits<S: Simd>(_: S, cells: &PairCells, n_bands: usize) -> Vec<f32> {
             let (mut along, mut variance) = ([0.0; LANES], [1e-3; LANES]);
             for own in 0..n_bands {
                 for other in 0..n_bands {
-                    let (size, sum) = (line(own, other, 0), line(own, other, 1 + output));
+                    let (size, sum) = (grid.line(own, other, 0), grid.line(own, other, 1 + output));
                     explained = lanes(|at| explained[at] + sum[at] * sum[at] / size[at].max(1.0));
                     let additive = lanes(|at| means[0][own][at] + means[1][other][at] - mean[at]);
                     let product =

@@ -216,14 +216,10 @@ fn measure(
 }
 
 fn covariances(basis: &Basis, sums: &LevelSums, n_new: usize, mass: f64) -> Vec<f64> {
-    let mut found = vec![0.0; n_new * basis.n_functions()];
-    for (at, function) in basis.functions().enumerate() {
-        let mut products = vec![0.0; sums.stride];
-        for (line, &value) in sums.lines().zip(function) {
-            add_scaled(&mut products, value, line);
-        }
-        let cells = found[at..].iter_mut().step_by(basis.n_functions());
-        cells.zip(products).for_each(|(cell, product)| *cell = product / mass);
+    let mut found = Vec::with_capacity(n_new * basis.n_functions());
+    for new in 0..n_new {
+        let by_level = sums.at(new);
+        found.extend(basis.functions().map(|function| dot(function, &by_level) / mass));
     }
     found
 }

@@ -11,7 +11,7 @@ use super::evaluate::Measured;
 use super::observed::Outcomes;
 use super::{Interval, Model, Predicted};
 use crate::limits::MAX_BANDS;
-use crate::outcome::{median, take};
+use crate::outcome::take;
 pub use kaplan_meier::SurvivalCurve;
 
 const AUTO_BANDS: usize = 10;
@@ -169,7 +169,8 @@ impl Model {
                 (Metric::DevianceExplained, score, Measured::Rate(events, time))
             }
             Outcomes::Events { events, time } => {
-                let at = options.time.unwrap_or_else(|| median(time.clone()));
+                let at =
+                    options.time.unwrap_or_else(|| tabsight_base::quantile::median(time.clone()));
                 horizon = Some((at, self.baseline_at(at)?));
                 let happened = Vec::from_iter(events.iter().map(|&it| it > 0.0));
                 let score = metrics::concordance(&predictions, time, &happened, design);

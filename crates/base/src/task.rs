@@ -1,11 +1,10 @@
-//! Whether a target of a few whole numbers is classes or a quantity.
+//! The kinds of task, and whether a target of a few whole numbers is classes or a quantity.
 
-use super::Task;
 use crate::{Kind, Note, NoteKind, text};
 
 /// A target with more distinct values than this is a quantity beyond doubt.
 pub(crate) const MAX_COUNTED_VALUES: usize = 100;
-pub(super) const MAX_CLASSES: usize = 20;
+pub(crate) const MAX_CLASSES: usize = 20;
 const MIN_ROWS_PER_CLASS: usize = 5;
 const MIN_VALUES_OF_A_COUNT: usize = 4;
 
@@ -14,6 +13,39 @@ const CLASS_WORDS: &str = "category class classes cluster code digit group kind 
 const COUNT_WORDS: &str = "cnt count counts";
 /// With this many values, their spacing tells a scale from a list of codes.
 const MIN_VALUES_OF_A_SCALE: usize = 6;
+
+/// Which kind of problem a target poses.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Task {
+    /// Classification for a categorical target, and for whole numbers with at most 20 distinct
+    /// values and at least 5 rows per value on average, unless they thin out as counts do;
+    /// otherwise regression.
+    #[default]
+    Auto,
+    /// Each distinct value is a class.
+    Classification,
+    /// The target is a quantity.
+    Regression,
+    /// The target's columns are a count of events and, optionally, the exposure in which they fell.
+    Rate,
+    /// The target's columns are a follow-up time, and whether it ended in the event.
+    Survival,
+}
 
 /// How a target is read where the caller did not say.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,17 +11,12 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use tabsight_base::{Monitor, Result, Table, simd::Level};
 
-use super::Quadratic;
 use super::memberships::{Answers, nearest};
 use super::tile::{Reader, Tile, combine, each, splat};
-use crate::Scaling;
+use super::{CANCELLATION, Changes, Engine, Native, Sink, Slot, TILE_ROWS, Variants, blocks};
 use crate::encoder::Costs;
-use crate::engine::{Changes, Engine, Native, Sink, Slot, TILE_ROWS, Variants, blocks};
 use crate::rows::Rows;
-
-/// A distance that shrinks below this share of itself has lost too many digits, as when an outlier
-/// is replaced, and is computed afresh.
-pub(crate) const CANCELLATION: f64 = 1e-6;
+use crate::{Quadratic, Scaling};
 
 pub(crate) struct Incremental {
     model: Quadratic,

@@ -1,14 +1,7 @@
 //! Models that assign by a squared distance: k-means, fuzzy c-means and Gaussian mixtures.
 
-mod incremental;
-mod memberships;
-mod tile;
-
-pub(crate) use incremental::{CANCELLATION, Incremental};
-pub(crate) use memberships::{Answers, nearest};
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3};
 use tabsight_base::{Error, Result};
-pub(crate) use tile::{each, splat};
 
 use crate::Scaling;
 

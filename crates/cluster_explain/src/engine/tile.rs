@@ -2,7 +2,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use crate::engine::TILE_ROWS;
+use super::TILE_ROWS;
 
 pub(crate) type Tile<S> = [f64x8<S>; 4];
 

@@ -6,10 +6,10 @@ use fearless_simd::{f64x8, prelude::*, u64x8};
 use ndarray::{ArrayView2, ShapeBuilder};
 use tabsight_base::{Error, Result};
 
-use super::Softness;
+use super::TILE_ROWS;
 use super::tile::{Tile, each, splat};
 use crate::Assigned;
-use crate::engine::TILE_ROWS;
+use crate::quadratic::Softness;
 
 /// Adding this rounds a float to a whole number, which then stands in its lowest bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;

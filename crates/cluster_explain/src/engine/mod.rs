@@ -1,8 +1,15 @@
 //! What SMART and IDEA ask of any model: the clusters of rows with some columns replaced.
 
+mod encoded;
+mod incremental;
+mod memberships;
+mod tile;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub(crate) use encoded::Encoded;
+pub(crate) use incremental::Incremental;
 use tabsight_base::{Error, Monitor, Result};
 
 use crate::encoder::Costs;
@@ -14,6 +21,9 @@ use crate::{Assigned, Mixed, Prediction};
 pub const MAX_RESULT_CELLS: usize = 50_000_000;
 /// Chunks are whole multiples of this many rows, so that kernels work on full tiles.
 pub(crate) const TILE_ROWS: usize = 32;
+/// A distance that shrinks below this share of itself has lost too many digits, as when an outlier
+/// is replaced, and is computed afresh.
+const CANCELLATION: f64 = 1e-6;
 const MAX_CHUNKS: usize = 128;
 /// Reassignments below which a chunk is not worth another thread.
 const MIN_CHUNK_WORK: usize = 1 << 14;

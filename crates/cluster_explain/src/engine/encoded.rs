@@ -7,9 +7,10 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use tabsight_base::{Monitor, Result, Table, simd::Level};
 
-use super::{Costs, Reading, Term};
-use crate::engine::{Changes, Engine, Native, Sink, Slot, TILE_ROWS, Variants, blocks};
-use crate::quadratic::{Answers, CANCELLATION, each, nearest, splat};
+use super::memberships::{Answers, nearest};
+use super::tile::{each, splat};
+use super::{CANCELLATION, Changes, Engine, Native, Sink, Slot, TILE_ROWS, Variants, blocks};
+use crate::encoder::{Costs, Reading, Term};
 use crate::rows::Rows;
 
 /// With so few levels, a pass of vector instructions for each beats a lookup for each row.
