@@ -59,7 +59,9 @@ def test_a_sum_adds_nothing_to_its_parts(n_rows, as_classes):
     found = ts.rank_features(X, y > 0 if as_classes else y, keep=["a", "b"])
     assert (found.selected, found.features[-1], found.scores[-1]) == (["a", "b"], "sum", 0)
     assert list(found.repeats) == ["sum"]
-    assert f"repeats {found.repeats['sum']}" in str(found)
+    first, second = found.repeats["sum"]
+    assert {first, second} == {"a", "b"}
+    assert f"repeats {first} and {second}" in str(found)
 
 
 def test_ten_weak_effects_are_found_among_500_columns():

@@ -67,6 +67,7 @@ struct SuspectsOut<'py> {
     /// −1 where there is none.
     copy_of: Vector<'py, i64>,
     has_conflict: Vector<'py, bool>,
+    n_coinciding: usize,
     n_wrong: f64,
 }
 
@@ -246,6 +247,7 @@ impl PyProblem {
             suggested: found.suggested.into_pyarray(py),
             copy_of: PyArray1::from_iter(py, copy_of),
             has_conflict: found.has_conflict.into_pyarray(py),
+            n_coinciding: found.n_coinciding,
             n_wrong: found.n_wrong,
         })
     }

@@ -2,6 +2,8 @@
 //!
 //! The 0/1 columns are never written out, so memory does not grow with the number of levels.
 
+use std::sync::OnceLock;
+
 use serde::Serialize;
 use tabsight_base::{DenseValues, Level, MISSING, Monitor, NumberRange, Result, Table, quantile};
 
@@ -32,6 +34,8 @@ pub(crate) struct Encoded {
     /// The columns of Z, in order.
     pub features: Vec<Feature>,
     pub n_rows: usize,
+    /// For each column, its rows by value, once a measure has sorted them.
+    pub orders: Vec<OnceLock<Vec<u32>>>,
 }
 
 pub(crate) enum EncodedColumn {
@@ -62,7 +66,8 @@ impl Encoded {
             columns.push(values);
             features.extend(encodings.into_iter().map(|encoding| Feature { column, encoding }));
         }
-        Ok(Self { columns, features, n_rows: table.n_rows() })
+        let orders = vec![OnceLock::new(); columns.len()];
+        Ok(Self { columns, features, n_rows: table.n_rows(), orders })
     }
 
     /// The same columns on some `rows`.
@@ -74,7 +79,8 @@ impl Encoded {
             }
         };
         let columns = self.columns.iter().map(take).collect();
-        Self { columns, features: self.features.clone(), n_rows: rows.len() }
+        let orders = vec![OnceLock::new(); self.columns.len()];
+        Self { columns, features: self.features.clone(), n_rows: rows.len(), orders }
     }
 
     /// The column of Z at `index`, on `rows`.

@@ -152,7 +152,9 @@ impl Measure {
             S4 => "squared miss of that guess on blends of rows with like targets",
             D1 => "columns per row, counting each level as a column",
             D2 => "directions that hold 95% of the variation, per row",
-            D3 => "those directions per column (low: columns repeat each other)",
+            D3 => {
+                "those directions per column (low: columns are related, or a few have large units)"
+            }
             B1 => "how uneven the class sizes are, by entropy (0: all equal)",
             B2 => "how uneven the class sizes are, by their ratios (0: all equal)",
             G1 => "share of pairs of rows that are not both similar and of one class",

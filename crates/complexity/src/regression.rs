@@ -19,22 +19,49 @@ pub(crate) fn measure(
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Findings> {
-    let mut findings = Findings::default();
-    if wanted.0.iter().any(|measure| !SMOOTHNESS.contains(measure)) {
-        let encoded = &Encoded::new(&problem.features, monitor)?;
-        monitor.begin("comparing columns", 0);
-        let max_rows = options.max_rows;
-        findings.merge(correlation::measure(problem, encoded, target, wanted, max_rows, monitor)?);
-        let (linear, dimensions) = rayon::join(
-            || linearity::of_regression(problem, encoded, target, wanted, monitor),
-            || dimensionality::measure(encoded, wanted, monitor),
-        );
-        findings.merge(linear?);
-        findings.merge(dimensions?);
-        if options.chance {
-            findings.merge(chance_levels(problem, encoded, target, wanted, monitor)?);
-        }
+    let (columns, distances) = rayon::join(
+        || by_columns(problem, target, wanted, options, monitor),
+        || by_distances(problem, target, wanted, options, monitor),
+    );
+    let mut findings = columns?;
+    findings.merge(distances?);
+    Ok(findings)
+}
+
+fn by_columns(
+    problem: &Problem<'_>,
+    target: &[f64],
+    wanted: &Wanted,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    if wanted.0.iter().all(|measure| SMOOTHNESS.contains(measure)) {
+        return Ok(Findings::default());
     }
+    let encoded = &Encoded::new(&problem.features, monitor)?;
+    monitor.begin("comparing columns", 0);
+    let mut findings =
+        correlation::measure(problem, encoded, target, wanted, options.max_rows, monitor)?;
+    let (linear, dimensions) = rayon::join(
+        || linearity::of_regression(problem, encoded, target, wanted, monitor),
+        || dimensionality::measure(encoded, wanted, monitor),
+    );
+    findings.merge(linear?);
+    findings.merge(dimensions?);
+    if options.chance {
+        findings.merge(chance_levels(problem, encoded, target, wanted, monitor)?);
+    }
+    Ok(findings)
+}
+
+fn by_distances(
+    problem: &Problem<'_>,
+    target: &[f64],
+    wanted: &Wanted,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Findings> {
+    let mut findings = Findings::default();
     if wanted.any(&SMOOTHNESS) {
         let size = options.max_rows.for_distances();
         let rows = problem.sample(size, &wanted.names(&SMOOTHNESS), &mut findings.notes);
@@ -44,7 +71,6 @@ pub(crate) fn measure(
     Ok(findings)
 }
 
-/// The chance levels of the correlation and linearity measures.
 fn chance_levels(
     problem: &Problem<'_>,
     encoded: &Encoded,

@@ -93,6 +93,12 @@ impl Problem {
         dataset.mask_wild_values(monitor)?;
         dataset.pool_long_tails();
         let table = usable_columns(&mut dataset, monitor)?;
+        let is_left_out = |name: &String| {
+            dataset.features.position(name).is_ok() && table.position(name).is_err()
+        };
+        dataset
+            .notes
+            .retain(|it| it.kind() != NoteKind::WildValue || !it.columns().iter().any(is_left_out));
         let target = dataset.target()?;
         let input_rows: Vec<usize> = (0..table.n_rows()).map(|at| dataset.input_row(at)).collect();
         let test_start = options.test_start.unwrap_or(usize::MAX);

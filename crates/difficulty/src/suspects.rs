@@ -1,9 +1,12 @@
 //! The rows whose label or value the held-out models contradict.
 
+use std::collections::HashSet;
+
 use faer::Mat;
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::Serialize;
 use tabsight_additive::NonNegative;
+use tabsight_base::screen::row_keys;
 use tabsight_base::{Error, NumberRange, Result, Target, quantile};
 
 use crate::Problem;
@@ -36,6 +39,9 @@ pub struct Suspects {
     pub copy_of: Vec<Option<usize>>,
     /// Whether a row with the same features has another label or value.
     pub has_conflict: Vec<bool>,
+    /// How many rows repeat the features of an earlier one, if the columns are so coarse that this
+    /// is ordinary. They are then not listed as copies.
+    pub n_coinciding: usize,
     /// An estimate of the number of wrong labels or values. It presumes that the models work.
     pub n_wrong: f64,
 }
@@ -74,16 +80,24 @@ impl Problem {
                 ));
             }
         };
-        let blended = blend(predictions, &truth);
+        let (blended, weights) = blend(predictions, &truth);
         let (scores, suggested, n_wrong) = match self.target {
             Target::Classes(_) => of_classes(&blended, &outcomes),
-            _ => of_values(blended.column(0), &outcomes),
+            _ => {
+                let disagreement = |row: usize| {
+                    let gaps = predictions.iter().map(|it| it[(row, 0)] - blended[(row, 0)]);
+                    gaps.zip(&weights).fold(0.0, |sum, (gap, it)| (gap * it.sqrt()).hypot(sum))
+                };
+                of_values(blended.column(0), disagreement, &outcomes)
+            }
         };
 
         let firsts = self.copies.as_ref().map_or_else(|| (0..n_rows).collect(), first_rows);
         let mut is_split = vec![false; n_rows];
         (0..n_rows).for_each(|row| is_split[firsts[row]] |= outcomes[row] != outcomes[firsts[row]]);
+        let n_distinct = || row_keys(&[&self.table])[..n_rows].iter().collect::<HashSet<_>>().len();
         Ok(Suspects {
+            n_coinciding: if self.copies.is_none() { n_rows - n_distinct() } else { 0 },
             scores,
             suggested,
             copy_of: (0..n_rows).map(|row| (firsts[row] < row).then_some(firsts[row])).collect(),
@@ -93,8 +107,9 @@ impl Problem {
     }
 }
 
-/// The weighted mean of the `predictions` with the least squared error (Breiman's stacking, 1996).
-fn blend(predictions: &[ArrayView2<'_, f64>], truth: &Array2<f64>) -> Array2<f64> {
+/// The weighted mean of the `predictions` with the least squared error (Breiman's stacking, 1996),
+/// and its weights.
+fn blend(predictions: &[ArrayView2<'_, f64>], truth: &Array2<f64>) -> (Array2<f64>, Vec<f64>) {
     let errors: Vec<Array2<f64>> =
         predictions.iter().map(|it| &it.slice(s![..truth.nrows(), ..]) - truth).collect();
     let largest = errors.iter().flatten().fold(f64::MIN_POSITIVE, |most, it| it.abs().max(most));
@@ -107,7 +122,7 @@ fn blend(predictions: &[ArrayView2<'_, f64>], truth: &Array2<f64>) -> Array2<f64
     let total: f64 = weights.iter().sum();
     let mut blended = truth.clone();
     errors.iter().zip(weights).for_each(|(errors, it)| blended.scaled_add(it / total, errors));
-    blended
+    (blended, weights.iter().map(|it| it / total).collect())
 }
 
 fn of_classes(probabilities: &Array2<f64>, labels: &[f64]) -> (Vec<f64>, Vec<f64>, f64) {
@@ -161,7 +176,12 @@ impl Contradicted {
     }
 }
 
-fn of_values(predicted: ArrayView1<'_, f64>, values: &[f64]) -> (Vec<f64>, Vec<f64>, f64) {
+/// Where the models differ, as they do in the tails, their `disagreement` widens the typical error.
+fn of_values(
+    predicted: ArrayView1<'_, f64>,
+    disagreement: impl Fn(usize) -> f64,
+    values: &[f64],
+) -> (Vec<f64>, Vec<f64>, f64) {
     let spread = |sizes: Vec<f64>| {
         quantile::linear(&quantile::sorted_present(&sizes), SPREAD_QUANTILE.0) / SPREAD_QUANTILE.1
     };
@@ -177,8 +197,10 @@ fn of_values(predicted: ArrayView1<'_, f64>, values: &[f64]) -> (Vec<f64>, Vec<f
     let mut scores = vec![0.0; values.len()];
     for band in rows.chunks(rows.len().div_ceil(n_bands)) {
         let typical = spread(band.iter().map(|&row| error(row)).collect()).max(least);
-        let limit = (WRONG_DEVIATIONS * typical).max(f64::MIN_POSITIVE);
-        band.iter().for_each(|&row| scores[row] = error(row) / (error(row) + limit));
+        for &row in band {
+            let limit = (WRONG_DEVIATIONS * typical.max(disagreement(row))).max(f64::MIN_POSITIVE);
+            scores[row] = error(row) / (error(row) + limit);
+        }
     }
     let n_wrong = scores.iter().filter(|&&score| score > 0.5).count();
     (scores, predicted.to_vec(), n_wrong as f64)

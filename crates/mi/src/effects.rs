@@ -18,6 +18,8 @@ const ROWS_PER_BAND: usize = 50;
 const BANDS: [usize; 2] = [5, 8];
 /// A column with up to this many values or levels shows each.
 const MAX_SHOWN_LEVELS: usize = 12;
+/// Levels without an order are merged only beyond this, since their rest may hold both extremes.
+const MAX_SHOWN_NAMES: usize = 30;
 /// The most levels times classes of a column that gets a table.
 const MAX_SUMS: usize = 1 << 22;
 
@@ -130,7 +132,8 @@ pub(crate) fn measure(
                         line[Line::ROWS];
                 }
                 let feature = plan.feature(*column);
-                let most = match masses.len() <= MAX_SHOWN_LEVELS || feature.positions.is_empty() {
+                let most = match masses.len() <= MAX_SHOWN_LEVELS {
+                    _ if feature.positions.is_empty() => MAX_SHOWN_NAMES,
                     true => MAX_SHOWN_LEVELS,
                     false => (plan.weights.n_rows / ROWS_PER_BAND).clamp(BANDS[0], BANDS[1]),
                 };

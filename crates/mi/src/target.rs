@@ -114,7 +114,7 @@ impl TargetPlan {
             return None;
         };
         let sentence = format!(
-            "{} has heavy tails, so the scores and shares are those of its ranks (as normal scores).",
+            "{} has heavy tails, so the ranking's scores and shares are those of its ranks.",
             text::list(&self.names)
         );
         Some(Note::new(NoteKind::Method, sentence).about(&self.names))

@@ -103,7 +103,7 @@ class ClusterRules(Result):
             lines.append((str(cluster), first, rule["precision"], rule["recall"], rule["f1"]))
             if others := rule["alternatives"]:
                 rest.append(
-                    f"same rows: {others[0]}" + f" (+{len(others) - 1})" * (len(others) > 1)
+                    f"same rows: {others[0]}" + f" (and {len(others) - 1} more)" * (len(others) > 1)
                 )
             lines += [(None, f"  {text}", None, None, None) for text in rest]
         names = ("cluster", "rule", "precision", "recall", "f1")

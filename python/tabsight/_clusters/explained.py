@@ -58,9 +58,8 @@ class Explained:
         known = np.arange(self.data.n_rows) if self.rows is None else self.rows
         wanted = np.asarray(_options.names(rows))
         if wanted.dtype.kind not in "iu" or wanted.ndim != 1 or not np.isin(wanted, known).all():
-            raise ValueError(
-                _options.invalid(option, rows, "positions of rows that were explained")
-            )
+            expected = "positions of rows that were explained, counted from 0 whatever the index"
+            raise ValueError(_options.invalid(option, rows, expected))
         return np.searchsorted(known, wanted)
 
     def positions(self, places: NDArray[np.intp]) -> NDArray[Any]:

@@ -293,7 +293,7 @@ def _dress(ax: Axes, axis: Axis, side: Literal["x", "y"]) -> None:
     if axis.kind == "categorical":
         step = math.ceil(len(places) / _MAX_TICKS)
         names = [
-            _plotting.label("(missing)" if value is None else value, 16)
+            _plotting.label("(missing)" if value is None else value, 28)
             for value in axis.values[::step]
         ]
         is_crowded = side == "x" and sum(map(len, names)) > 40

@@ -386,7 +386,11 @@ class ClusterPredictor:
         shown = f"fidelity {self.fidelity if self.fidelity == 1 else min(self.fidelity, 0.999):.3f}"
         if self.stand_in is not None:
             kind = _STAND_INS[self.stand_in]
-            return [Note(f"Results describe a stand-in ({kind}), with {shown} on held-out rows.")]
+            text = (
+                f"Changed rows are assigned by a stand-in ({kind}), with {shown}: the share of "
+                "held-out labels that it reproduces."
+            )
+            return [Note(text)]
         n_rows = self._data.n_rows
         text = (
             f"The model reproduces {round(self.fidelity * n_rows):,} of the {n_rows:,} given "

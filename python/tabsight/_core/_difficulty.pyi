@@ -52,6 +52,7 @@ class _Suspects(TypedDict):
     suggested: _Floats
     copy_of: _Rows
     has_conflict: NDArray[np.bool_]
+    n_coinciding: int
     n_wrong: float
 
 @final

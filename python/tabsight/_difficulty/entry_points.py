@@ -12,8 +12,12 @@ from tabsight._difficulty.reading import read_test
 from tabsight._difficulty.result import Difficulty, analyse_difficulty
 from tabsight._difficulty.suspects import SuspectRows, analyse_suspects, check_target
 from tabsight._options import Task
+from tabsight._ranking.leaks import leak_notes
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, read_dataset
+
+# With a leak, every kind of held-out score is well above this.
+_SUSPECT_SCORE = 0.8
 
 
 def difficulty(
@@ -111,7 +115,7 @@ def difficulty(
             tables.append((test[0] if isinstance(test, tuple) else test, test_data))
         own = OwnModel(model, tables)
     held_out = HeldOutPredictions(data, test_data, own, max_rows, seed, runtime)
-    return analyse_difficulty(held_out)
+    return analyse_difficulty(_with_leak_notes(held_out))
 
 
 def suspect_rows(
@@ -177,4 +181,13 @@ def suspect_rows(
     )
     check_target(data)
     own = None if model is None else OwnModel(model, [(X, data)])
-    return analyse_suspects(HeldOutPredictions(data, None, own, max_rows, seed, runtime))
+    return analyse_suspects(
+        _with_leak_notes(HeldOutPredictions(data, None, own, max_rows, seed, runtime))
+    )
+
+
+def _with_leak_notes(held_out: HeldOutPredictions) -> HeldOutPredictions:
+    data, runtime = held_out.data, held_out.runtime
+    if max(it.estimate.value for it in held_out.fold_scores.values()) > _SUSPECT_SCORE:
+        held_out.notes += leak_notes(data, set(data.features.labels), held_out.notes, runtime)
+    return held_out

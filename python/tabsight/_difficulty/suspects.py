@@ -189,6 +189,11 @@ def analyse_suspects(held_out: HeldOutPredictions, leading: Sequence[Hashable] =
     n_suspect, verdict = _count(held_out, round(found["n_wrong"]), int(is_odd.sum()))
     if n_copies := int(np.count_nonzero(copy_of >= 0)):
         verdict.append(_copies(n_copies, len(conflicts), "label" if classes else "value"))
+    elif n_coinciding := found["n_coinciding"]:
+        verdict.append(
+            f"{_repeating(n_coinciding)}. With so few distinct values that is ordinary, so they "
+            "are not listed as copies."
+        )
     shown = {data.targets.labels[0]: target}
     names = [str(name) for name in leading[:_LEADING_COLUMNS]]
     for name in names or problem.strongest_columns(_LEADING_COLUMNS, held_out.runtime):
@@ -250,11 +255,13 @@ def _count(held_out: HeldOutPredictions, n_wrong: int, n_odd: int) -> tuple[int,
     return n_wrong + n_odd, verdict
 
 
+def _repeating(n_rows: int) -> str:
+    verb = "repeats" if n_rows == 1 else "repeat"
+    return f"{counted(n_rows, 'row')} {verb} the features of an earlier row"
+
+
 def _copies(n_copies: int, n_conflicts: int, noun: str) -> str:
-    sentence = (
-        f"{counted(n_copies, 'row')} {'repeats' if n_copies == 1 else 'repeat'} the features of an "
-        "earlier row"
-    )
+    sentence = _repeating(n_copies)
     if not n_conflicts:
         return f"{sentence}, with the same {noun}."
     return f"{sentence}, and in {counted(n_conflicts, 'set')} of such copies the {noun}s differ."

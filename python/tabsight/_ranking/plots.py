@@ -23,7 +23,7 @@ MAX_BARS = 30
 MAX_MATRIX_ROWS = 200
 _MAX_LABELLED_STEPS = 14
 _MAX_SEPARATED = 40
-_MAX_NAMES = 50
+MAX_NAMES = 50
 
 
 def bars(
@@ -111,7 +111,7 @@ def matrix(
         **_colors(scores, style.palette),
     )
     ax.xaxis.set_major_locator(MaxNLocator(_MAX_LABELLED_STEPS + 1, integer=True, min_n_ticks=1))
-    rows = range(0, len(names), math.ceil(len(names) / _MAX_NAMES))
+    rows = range(0, len(names), math.ceil(len(names) / MAX_NAMES))
     ax.set_yticks(rows, [_plotting.label(names[row]) for row in rows])
     if rows.step > 1:
         ax.set_ylabel(f"{len(names)} candidates, best first; one in {rows.step} is named")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabsight import _core, _options
+from tabsight._note import Note
 from tabsight._ranking import plots
 from tabsight._ranking.effects import MAX_PANELS, Effects
 from tabsight._ranking.options import RankOptions
@@ -20,6 +21,8 @@ from tabsight._table import Dataset, make_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_OFTEN = 0.4
 
 
 class Ranking(Result):
@@ -101,7 +104,7 @@ class Ranking(Result):
             }
         self.target_entropy: float = found["target_entropy"]
         self.n_rows: int = found["n_rows"]
-        self.notes = found["notes"]
+        self.notes = found["notes"] + self._unlisted_note()
 
     def to_frame(self) -> Any:
         """Return a frame with the columns ``rank``, ``feature``, ``score`` and ``relevance``.
@@ -162,8 +165,8 @@ class Ranking(Result):
         ax : matplotlib.axes.Axes, optional
             Where to draw; by default, a new figure. Of effects, it takes the first column's.
         max_features : int, "auto" or None
-            How many of the best to show. "auto" is 30 bars, 200 rows, or the effects of up to 6
-            selected columns; None shows all.
+            How many of the best to show. "auto" is 30 bars, 50 to 200 rows, or the effects of up to
+            6 selected columns; None shows all.
         title : str, optional
         cell_labels : bool or "auto"
             Whether the heat map prints its scores; "auto" does where they fit.
@@ -183,9 +186,8 @@ class Ranking(Result):
         _options.choice("kind", kind, ("bars", "matrix", "effects"))
         if isinstance(max_features, str) and max_features == "auto":
             n_panels = min(MAX_PANELS, len(self.selected or self.features))
-            max_features = {"bars": plots.MAX_BARS, "effects": n_panels or 1}.get(
-                kind, plots.MAX_MATRIX_ROWS
-            )
+            n_rows = int(np.clip(len(self.features), plots.MAX_NAMES, plots.MAX_MATRIX_ROWS))
+            max_features = {"bars": plots.MAX_BARS, "effects": n_panels or 1}.get(kind, n_rows)
         shown = _options.optional_integer("max_features", max_features)
         if kind == "effects":
             effects = self._checked_effects()
@@ -202,6 +204,15 @@ class Ranking(Result):
             key=_options.flag("key", key),
         )
         return plots.matrix(*self._matrix(), self._options, shown, style, ax)
+
+    def _unlisted_note(self) -> list[Note]:
+        """Names the columns that many halves pick, though the whole table does not."""
+        shares = (self.stability or {}).items()
+        others = {it: share for it, share in shares if share >= _OFTEN and it not in self.features}
+        if not others:
+            return []
+        names = listed([f'"{name}" ({share:.0%})' for name, share in others.items()], 5, quote="")
+        return [Note(f"Not listed, but picked in many halves: {names}.", "chance", others)]
 
     def _matrix(self) -> tuple[list[Hashable], NDArray[np.float64]]:
         """The candidates, best first, and their scores by step."""

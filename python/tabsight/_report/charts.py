@@ -19,7 +19,7 @@ from tabsight._report.outcome import DAY, Outcome, percent
 from tabsight._result import counted, listed
 
 if TYPE_CHECKING:
-    from tabsight._clusters import ClusterProfile, Smart
+    from tabsight._clusters import ClusterProfile, ClusterRules, Smart
     from tabsight._difficulty import Difficulty
     from tabsight._ranking import PairRanking, Ranking
     from tabsight._report.related import RelatedColumns
@@ -140,9 +140,8 @@ def effects(report: Report, ranking: Ranking, outcome: Outcome) -> list[Chart]:
     }
     for label, contrast in report.contrasts.items():
         if contrast.given:
-            found[
-                str(label)
-            ].remark = f"misleads alone, since it goes with {listed(contrast.given)}"
+            chart = found[str(label)]
+            chart.remark = f"misleads alone, since it goes with {listed(contrast.given)}"
     return list(found.values())
 
 
@@ -211,7 +210,8 @@ def _estimates(
         remark = _remark_on_rows(row.get("rows", _FEW_ROWS))
         colour = _plotting.LIGHT_GREY if remark else ""
         bars.append(scale.bar(label, text, value, row["low"], row["high"], colour=colour))
-        bars[-1].remark = remark
+        is_cut = bool(remark) and not scale.low <= value <= scale.high
+        bars[-1].remark = f"{remark[:-1]}; bar cut short)" if is_cut else remark
     return Chart(bars, scale.at(scale.origin), title)
 
 
@@ -272,6 +272,13 @@ def cluster_outcomes(profile: ClusterProfile, outcome: Outcome) -> Chart | None:
     scale = Scale.around(outcome.overall, (row["value"] for row in rows))
     chart = _estimates(profile.sizes, rows, scale, outcome)
     return Chart(chart.bars[: 2 * _MAX_BARS], chart.mark)
+
+
+def best_rules(rules: ClusterRules) -> dict[str, list[Any]]:
+    """Return the columns of a table with the best rule of each cluster."""
+    rows = [next(own) for _, own in groupby(_rows(rules.to_frame()), lambda row: row["cluster"])]
+    columns = {"cluster": [str(row["cluster"]) for row in rows]}
+    return columns | {it: [row[it] for row in rows] for it in ("rule", "precision", "recall")}
 
 
 def importances(smart: Smart) -> Chart:

@@ -44,34 +44,35 @@ def by_section(report: Report) -> dict[Section, list[str]]:
 
 def leaks(report: Report) -> Iterator[str]:
     """Word the columns that may give the target away."""
-    advice = (
-        "so it may be a leak. If it is not known at the time of predicting, exclude it and run "
-        "the report again."
-    )
-    for name, share in report.overview.follow_ups.items():
-        yield f'"{name}" equals the follow-up time in {percent(share)} of the rows, {advice}'
+    notes = [note for note in report.overview.notes if note.kind == "possible_leak"]
+    yield from notes
     if (ranking := report.ranking) is None:
         return
-    if names := [it for it in ranking.possible_leaks if it not in report.overview.follow_ups]:
+    noted = {name for note in notes for name in note.columns}
+    if names := [it for it in ranking.possible_leaks if str(it) not in noted]:
         subject = f"Each of {listed(names)}" if len(names) > 1 else listed(names)
-        yield f'{subject} alone tells most of "{ranking.target}", {advice}'
+        yield (
+            f'{subject} alone tells most of "{ranking.target}", so it may be a leak. If it is not '
+            "known at the time of predicting, exclude it and run the report again."
+        )
+
+
+def _concerned(report: Report, kind: str) -> list[str]:
+    notes = (note for note in report.overview.notes if note.kind == kind)
+    return list(dict.fromkeys(name for note in notes for name in note.columns))
 
 
 def _table(report: Report) -> Iterator[str]:
-    def concerned(kind: str) -> list[str]:
-        notes = (note for note in report.overview.notes if note.kind == kind)
-        return list(dict.fromkeys(name for note in notes for name in note.columns))
-
     yield from leaks(report)
-    if names := concerned("identifier"):
+    if names := _concerned(report, "identifier"):
         verb = "only names the rows, and was" if len(names) == 1 else "only name the rows, and were"
         yield f"{listed(names)} {verb} left out."
     if any(note.kind == "copies" for note in report.overview.notes):
         yield "Many rows are exact copies of others, so each counts once as evidence."
-    if names := concerned("wild_value"):
+    if names := _concerned(report, "wild_value"):
         verb = "holds" if len(names) == 1 else "hold"
         yield f"{listed(names)} {verb} values far from all others, which look like codes or totals."
-    if names := concerned("rare_class"):
+    if names := _concerned(report, "rare_class"):
         yield f"{listed(names)} has a label that hardly any row has; those rows were left out."
 
 
@@ -90,9 +91,10 @@ def _columns(report: Report) -> Iterator[str]:
     if not selected:
         yield f"No column tells more about {target} than chance would."
         return
+    n_columns = report.overview.n_columns - len(_concerned(report, "identifier"))
     lead = ", led by" if len(selected) > N_CONTRASTS else ":"
     yield (
-        f"Of {counted(report.overview.n_columns, 'column')}, {len(selected):,} "
+        f"Of {counted(n_columns, 'column')}, {len(selected):,} "
         f"{'adds' if len(selected) == 1 else 'add'} information about {target} beyond "
         f"chance{lead} {listed(selected[:N_CONTRASTS])}."
     )

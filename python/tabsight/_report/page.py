@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import functools
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ import narwhals.stable.v2 as nw
 
 from tabsight import _core, _plotting
 from tabsight._report import charts, findings
+from tabsight._report.contrasts import is_reversed
 from tabsight._report.outcome import percent
 from tabsight._result import Columns, Display, counted, listed
 
@@ -68,6 +70,8 @@ def render(report: Report) -> str:
         findings=findings.by_section(report),
         checks=checks,
         warnings=_WARNINGS,
+        has_warning=any(heading in _WARNINGS for heading, _ in checks),
+        has_reversal=report.rules is not None and any(map(is_reversed, report.rules.printed)),
         pairs=findings.telling_pairs(report),
         notes=notes,
         version=_core.__version__,
@@ -92,8 +96,24 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["listed"] = listed
+    environment.filters |= {"listed": listed, "breakable": _breakable, "coded": _coded}
     return environment.get_template("page.html")
+
+
+def _breakable(name: object) -> str:
+    """Escape a name, and let it wrap after an underscore rather than within a word."""
+    from markupsafe import Markup
+
+    return Markup("_<wbr>").join(str(name).split("_"))
+
+
+def _coded(note: str) -> str:
+    """Escape a note, and set its `options` as code. What the user named is in double quotes."""
+    from markupsafe import Markup
+
+    parts = re.split(r'("[^"]*"|`\w+`)', note)
+    code = Markup("<code>{}</code>").format
+    return Markup().join(code(it[1:-1]) if re.fullmatch(r"`\w+`", it) else it for it in parts)
 
 
 def _checks(report: Report) -> Iterator[tuple[str, str]]:

@@ -54,6 +54,8 @@ class Segments:
             return
         running = {name: self.options[name] for name in ("random_state", "n_jobs", "progress")}
         found = result.smart = smart(predictor, features="related", **running)
+        # The page lists each set of related columns, so it needs no note on what they are called.
+        found.notes = [note for note in found.notes if not note.columns or note.kind != "method"]
         for name, importance in zip(found.features[:_N_CURVES], found.importance, strict=False):
             # One of several related columns would move the rows where no real row lies.
             if importance > 0 and len(columns := found.groups[name]) == 1:

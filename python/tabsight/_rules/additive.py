@@ -6,10 +6,13 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Literal, Self
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from tabsight import _core, _options
+from tabsight._note import Note
+from tabsight._ranking.leaks import leak_notes
 from tabsight._rules.base import RuleEstimator
 from tabsight._rules.options import search_options
 from tabsight._rules.path import Path
@@ -17,6 +20,10 @@ from tabsight._rules.predictors import Classifier, Regressor
 from tabsight._rules.rules import Rule
 from tabsight._runtime import Progress, Runtime
 from tabsight._table import SAMPLE_ROWS, Dataset
+
+_LEADING_RULES = 3
+# A ratio of 20.
+_SUSPECT_EFFECT = 3.0
 
 
 class Additive(RuleEstimator):
@@ -124,6 +131,16 @@ class Additive(RuleEstimator):
         model = _core.fit_rules(dataset, options, runtime)
         self._path = Path(model, dataset, options, seed)
         return model
+
+    def _leak_notes(self, dataset: Dataset, runtime: Runtime) -> list[Note]:
+        # A ranking takes as long as a fit, so it is made only where one rule or column towers.
+        leading = self.rules_.printed[:_LEADING_RULES]
+        columns = {it.feature for rule in leading for it in rule.conditions}
+        if self._model.task == "regression":
+            is_suspect = len(columns) == 1
+        else:
+            is_suspect = any(np.abs(rule.effect).max() > _SUSPECT_EFFECT for rule in leading)
+        return leak_notes(dataset, columns, self.notes_, runtime) if is_suspect else []
 
     def _forget(self) -> None:
         self.__dict__.pop("_path", None)

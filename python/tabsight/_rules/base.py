@@ -67,7 +67,9 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         # A fit that fails must not leave the old rules beside the new columns.
         self._forget()
         dataset = self._read_training(X, y, sample_weight, groups, seed, runtime)
-        return self._fit_dataset(dataset, runtime, y, seed)
+        self._fit_dataset(dataset, runtime, y, seed)
+        self.notes_ += self._leak_notes(dataset, runtime)
+        return self
 
     def explain(self, X: Any) -> Any:
         """Return what each rule adds to each row: its effect where it holds, and 0 elsewhere.
@@ -110,7 +112,7 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         dataframe
             ``row`` is the position in `X`, ``rule`` the text, and ``effect`` what it adds to the
             score; the largest first. A scorecard adds ``points``. With more than two classes, the
-            reasons are those for the predicted ``class``.
+            reasons are those for the predicted ``class``. A pandas frame has the index of `X`.
         """
         source = open_table(X)
         table = self._read(source)
@@ -122,7 +124,8 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         columns["effect"] = found["effects"]
         if (unit := self._model.unit) is not None:
             columns["points"] = np.rint(found["effects"] / unit).astype(np.int64)
-        return make_frame(columns, source.backend)
+        frame = make_frame(columns, source.backend)
+        return frame if source.index is None else frame.set_axis(source.index[found["rows"]])
 
     def validate(
         self,
@@ -287,6 +290,10 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         self._check_target(dataset.targets)
         model = self._fit_model(dataset, self._seed() if seed is None else seed, runtime)
         return self._adopt_fitted(model, dataset, y)
+
+    def _leak_notes(self, dataset: Dataset, runtime: Runtime) -> list[Note]:
+        """The notes on columns of the fitted rules that may give the target away."""
+        return []
 
     def _check_target(self, target: Table) -> None:
         """Refuse a target that does not suit the task."""

@@ -102,4 +102,6 @@ def _draw_survival(ax: Axes, found: ValidationOut, target: str, clock: tuple[str
     )
     names = [f"band {at + 1} ({band['n_rows']:,} rows)" for at, band in enumerate(bands)]
     step = -(-len(bands) // 6)
-    _plotting.legend(ax, curves[::step], names[::step], loc="lower left")
+    _plotting.legend(
+        ax, curves[::step], names[::step], loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2
+    )

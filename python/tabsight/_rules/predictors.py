@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from tabsight._rules.base import RuleEstimator
 from tabsight._rules.inputs import read_time
 from tabsight._table import Factor, Table, is_lazy
 from tabsight._table.lazy import open_header
+
+_BEYOND_LAST_EVENT = 1.25
 
 
 class Classifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
@@ -85,7 +88,7 @@ class Regressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
     def predict_survival(self, X: Any, times: Any) -> Any:
         """Return the share of such rows that is still without the event at each time.
 
-        After the last event of the training rows, the curve stays level.
+        After the last event of the training rows, the curve stays level; times well beyond it warn.
 
         Parameters
         ----------
@@ -103,6 +106,12 @@ class Regressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         if not given or any(time is None for time in given):
             raise ValueError(_options.invalid("times", times, "one or more times"))
         numbers = [read_time(model, time) or 0.0 for time in given]
+        if max(numbers) > _BEYOND_LAST_EVENT * (model.last_event or math.inf):
+            message = (
+                f"the time {given[int(np.argmax(numbers))]} is well beyond the last event of the "
+                "training rows; the curve stays level from there, so its share is likely too high"
+            )
+            self._runtime().finish([message])
         return self._apply(
             X, lambda table, runtime: model.predict_survival(table, numbers, runtime), given
         )

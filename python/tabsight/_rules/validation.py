@@ -95,7 +95,7 @@ class Validation(Result):
     def to_string(self, digits: int = 3, max_rows: int | None = 30) -> str:
         """Return the printed form, with at most `max_rows` bands.
 
-        Shares get `digits` decimals, and larger numbers fewer. Up to ten cut-offs are shown.
+        Shares get `digits` decimals, and larger numbers fewer. Ten cut-offs are shown, or twenty.
         """
         digits = self._decimals(_options.integer("digits", digits, minimum=0))
         lines = [self._heading(), self._calibration(digits)]
@@ -137,11 +137,19 @@ class Validation(Result):
         return max(digits - int(math.log10(max(largest, 1))), 0)
 
     def _cutoff_heading(self) -> str:
-        return f"Flagging every row whose {self._subject()} is at least the threshold:"
+        more = " (`cutoffs` has more)" * (self._cutoff_step() > 1)
+        return f"Flagging every row whose {self._subject()} is at least the threshold{more}:"
 
     def _some_cutoffs(self) -> Columns:
-        step = -(-len(self._found["cutoffs"]) // _PRINTED_CUTOFFS)
-        return {name: values[::step] for name, values in self._cutoff_columns().items()}
+        columns = self._cutoff_columns()
+        shown: dict[str, Any] = {name: it[:: self._cutoff_step()] for name, it in columns.items()}
+        # A threshold has all of its digits, or it would flag other rows.
+        texts = [np.format_float_positional(it, min_digits=3) for it in shown["threshold"]]
+        return shown | {"threshold": texts}
+
+    def _cutoff_step(self) -> int:
+        n_printed = _PRINTED_CUTOFFS * (1 if self._model.unit is None else 2)
+        return -(-len(self._found["cutoffs"]) // n_printed)
 
     def _calibration(self, digits: int) -> str:
         observed, subject = self._found["overall"]["observed"], self._subject()

@@ -125,6 +125,7 @@ def _open_array(data: Any, vector_name: str | None) -> Source:
     if array.ndim == 0:
         wanted = "a table" if vector_name is None else f"a vector or table for {vector_name}"
         advice = "; read files with Polars or pandas first" if vector_name is None else ""
+        advice += "; for one row, put each value in a list" * str(vector_name).startswith("column ")
         raise TypeError(f"expected {wanted}, got {type(data).__name__}{advice}")
     if array.ndim == 1 and vector_name is not None:
         array = array[:, np.newaxis]

@@ -30,5 +30,5 @@ mod tile;
 pub use gower::Gower;
 pub use kd_tree::{KdTree, LEAF_SLOTS, TreeLabels, Visitor};
 pub use nearest::{NO_ROW, Neighbour, minimum};
-pub use points::{Norm, Points};
+pub use points::{Norm, PREFETCHED_ROWS, Points};
 pub use tile::{Batch, GOWER_BITS};

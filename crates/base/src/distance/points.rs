@@ -9,6 +9,10 @@ use crate::{Error, Monitor, Result};
 
 /// Rows stored side by side, so that one column of them fills whole vectors.
 pub(super) const PANEL_ROWS: usize = 16;
+/// How many rows ahead a loop over scattered rows asks for them.
+pub const PREFETCHED_ROWS: usize = 8;
+/// So many lines fit the caches of most processors.
+const CACHED_LINES: usize = 1 << 15;
 /// Cells below which building points is not worth a second thread.
 const TASK_CELLS: usize = 1 << 15;
 /// Cells allocated and filled between two checks for cancellation.
@@ -115,10 +119,27 @@ impl Points {
     /// The points at `rows`, in that order. Panics on a row out of range.
     pub fn take(&self, rows: &[usize], monitor: &Monitor) -> Result<Self> {
         self.derive(rows.len(), monitor, |at, out| {
+            if let Some(&ahead) = rows.get(at + PREFETCHED_ROWS).filter(|_| self.exceeds_cache()) {
+                self.prefetch(ahead);
+            }
             for (column, slot) in out.iter_mut().enumerate() {
                 *slot = self.coordinate(rows[at], column);
             }
         })
+    }
+
+    /// Whether scattered rows are worth a [`prefetch`](Self::prefetch).
+    #[inline]
+    pub fn exceeds_cache(&self) -> bool {
+        self.lines.len() > CACHED_LINES
+    }
+
+    /// Starts to fetch the coordinates of `row`.
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        for line in &self.panel(row)[..self.n_columns] {
+            crate::simd::prefetch(&line.0[row % PANEL_ROWS]);
+        }
     }
 
     /// The lines of the panel that holds `row`.

@@ -5,6 +5,7 @@
 
 mod copies;
 mod dates;
+mod follow_up;
 mod identifier;
 mod long_tail;
 mod summary;

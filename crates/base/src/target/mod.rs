@@ -121,7 +121,11 @@ impl Dataset<'_> {
                 self.leave_out_wild_rows(index, &wild);
             }
         }
-        if let Target::Rate { exposure, .. } = self.target()?
+        let target = self.target()?;
+        if let (Target::Survival { time, .. }, false) = (&target, is_as_given) {
+            self.note_other_times(time);
+        }
+        if let Target::Rate { exposure, .. } = target
             && exposure.contains(&0.0)
             && !is_as_given
         {

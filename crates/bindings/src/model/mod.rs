@@ -77,6 +77,11 @@ impl RuleModel {
     }
 
     #[getter]
+    fn last_event(&self) -> Option<f64> {
+        self.0.predicted().last_event()
+    }
+
+    #[getter]
     fn rate_unit(&self) -> (f64, String) {
         self.0.rate_unit()
     }

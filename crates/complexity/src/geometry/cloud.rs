@@ -89,6 +89,12 @@ impl<'m> Cloud<'m> {
         self.rows.len()
     }
 
+    /// The points of the class of `point`. In a large cloud this is quicker than `class_of`.
+    #[inline]
+    pub fn class_around(&self, point: usize) -> &Range<usize> {
+        &self.classes[self.classes.partition_point(|class| class.end <= point)]
+    }
+
     /// The points in the order of their rows.
     pub fn in_row_order(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.len()).collect();

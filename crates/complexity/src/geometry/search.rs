@@ -150,7 +150,10 @@ impl Cloud<'_> {
         self.monitor.begin("placing new points", new.n_rows());
         let mut order: Vec<(u32, u32)> = (0..new.n_rows() as u32).map(|at| (0, at)).collect();
         if let Some(Index { tree, .. }) = &self.index {
-            order.par_iter_mut().for_each(|(leaf, at)| *leaf = tree.place(new, *at as usize));
+            order.par_chunks_mut(LEAF_SLOTS).for_each(|batch| {
+                let leaves = tree.place(new, batch[0].1 as usize);
+                batch.iter_mut().zip(leaves).for_each(|(entry, leaf)| entry.0 = leaf);
+            });
             order.par_sort_unstable();
         }
         let mut links = vec![Link::NONE; order.len()];

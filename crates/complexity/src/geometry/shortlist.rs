@@ -152,6 +152,11 @@ impl Shortlists {
         &self.points
     }
 
+    /// One list after another.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
     /// Each point with its list.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &[Link])> {
         (0..self.points.len()).map(|place| self.get(place))

@@ -41,6 +41,8 @@ struct Fragments {
     /// The fragment at each place, numbered from 0 without a gap.
     at: Vec<u32>,
     place_of: Vec<u32>,
+    /// The place at the other end of each link of the lists.
+    linked: Vec<u32>,
     edges: Vec<[usize; 2]>,
 }
 
@@ -70,6 +72,7 @@ pub(crate) fn spanning_tree(cloud: &Cloud<'_>, mut lists: Shortlists) -> Result<
             let by_point: Vec<u32> = (0..n_points).map(|point| fragments.of(point)).collect();
             let points = doubtful.into_iter().map(|place| lists.get(place).0).collect();
             search_pairs(cloud, &by_point, points, &mut lists)?;
+            fragments.link(&lists);
             exits = unread();
         }
     }
@@ -83,7 +86,16 @@ impl Fragments {
         for (place, &point) in (0..).zip(lists.points()) {
             place_of[point as usize] = place;
         }
-        Self { at: (0..n_points as u32).collect(), place_of, edges: Vec::with_capacity(n_points) }
+        let (at, edges) = ((0..n_points as u32).collect(), Vec::with_capacity(n_points));
+        let mut fragments = Self { at, place_of, linked: Vec::new(), edges };
+        fragments.link(lists);
+        fragments
+    }
+
+    /// Looks up all the links at once, so that the waits for memory overlap.
+    fn link(&mut self, lists: &Shortlists) {
+        let links = lists.links().par_iter().with_min_len(SHORTLIST_LENGTH * TASK_LISTS);
+        self.linked = links.map(|link| *self.place_of.get(link.to).unwrap_or(&0)).collect();
     }
 
     fn count(&self) -> usize {
@@ -102,7 +114,8 @@ impl Fragments {
             for (place, exit) in (task * TASK_LISTS..).zip(exits) {
                 let (own, (point, list)) = (self.at[place], lists.get(place));
                 if exit.place != USED_UP && self.at[exit.place as usize] == own {
-                    *exit = self.first_exit(list, exit.rank, own);
+                    *exit =
+                        self.first_exit(list, &self.linked[place * list.len()..], exit.rank, own);
                 }
                 if exit.place == USED_UP {
                     continue;
@@ -125,9 +138,10 @@ impl Fragments {
 
     /// The first link out of the fragment `own`. Those that rank below `least` are known to be inside.
     #[inline]
-    fn first_exit(&self, list: &[Link], least: u64, own: u32) -> Exit {
-        match list.links().find(|link| link.rank >= least && self.of(link.to) != own) {
-            Some(Link { rank, to }) => Exit { rank, point: to as u32, place: self.place_of[to] },
+    fn first_exit(&self, list: &[Link], places: &[u32], least: u64, own: u32) -> Exit {
+        let mut links = list.links().zip(places);
+        match links.find(|&(link, &place)| link.rank >= least && self.at[place as usize] != own) {
+            Some((Link { rank, to }, &place)) => Exit { rank, point: to as u32, place },
             None => Exit { rank: list.bound(), point: USED_UP, place: USED_UP },
         }
     }

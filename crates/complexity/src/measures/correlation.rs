@@ -5,7 +5,7 @@ use tabsight_base::{Error, Monitor, Result};
 
 use super::{c3_level_trimming, c3_rank_trimming};
 use crate::Measure::{C1, C2, C3, C4};
-use crate::encoded::{Encoded, EncodedColumn, Encoding, centre, count_levels, gather};
+use crate::encoded::{Encoded, EncodedColumn, Encoding, Feature, centre, count_levels, gather};
 use crate::linear::dot;
 use crate::measure::Wanted;
 use crate::problem::Problem;
@@ -54,6 +54,16 @@ impl Sorted {
         Self(sorted)
     }
 
+    /// A whole numeric column, which is sorted only once; no rows for one of levels.
+    fn of_column(encoded: &Encoded, column: usize) -> Self {
+        let EncodedColumn::Numbers(values) = &encoded.columns[column] else {
+            return Self(Vec::new());
+        };
+        let sort = || Self::new(values).0.into_iter().map(|(_, row)| row).collect();
+        let order = encoded.orders[column].get_or_init(sort);
+        Self(order.iter().map(|&row| (values[row as usize], row)).collect())
+    }
+
     /// Calls `visit(row, rank)` with average ranks, less their mean.
     fn for_each_rank(&self, mut visit: impl FnMut(usize, f64)) {
         let mut start = -(self.0.len() as f64) / 2.0;
@@ -85,11 +95,9 @@ struct Ranked<'a> {
 
 impl<'a> Ranked<'a> {
     fn new(encoded: &'a Encoded, target: &'a [f64], monitor: &'a Monitor) -> Result<Self> {
-        let sort = |column: &EncodedColumn| {
-            monitor.check()?;
-            Ok(Sorted::new(if let EncodedColumn::Numbers(values) = column { values } else { &[] }))
-        };
-        let by_column = encoded.columns.par_iter().map(sort).collect::<Result<_>>()?;
+        let sort = |column| monitor.check().map(|()| Sorted::of_column(encoded, column));
+        let by_column =
+            (0..encoded.columns.len()).into_par_iter().map(sort).collect::<Result<_>>()?;
         let (rows, by_target) = ((0..target.len()).collect(), Sorted::new(target));
         Ok(Self { encoded, target, rows, by_target, by_column, monitor })
     }
@@ -134,8 +142,15 @@ fn c3(encoded: &Encoded, target: &[f64], rows: &[usize], monitor: &Monitor) -> R
     let y = by_target.ranks(rows.len());
     let order: Vec<usize> = by_target.0.iter().map(|&(_, row)| row as usize).collect();
     let of_feature = |at: usize| {
-        let x = Sorted::new(&encoded.feature(at, rows)).ranks(rows.len());
-        match encoded.features[at].encoding {
+        let Feature { column, encoding } = &encoded.features[at];
+        let sorted = match encoding {
+            Encoding::Numbers if rows.len() == encoded.n_rows => {
+                Sorted::of_column(encoded, *column)
+            }
+            _ => Sorted::new(&encoded.feature(at, rows)),
+        };
+        let x = sorted.ranks(rows.len());
+        match encoding {
             Encoding::Numbers => c3_rank_trimming::share_dropped(&x, &y, monitor),
             _ => c3_level_trimming::share_dropped(&x, &y, &order, monitor),
         }

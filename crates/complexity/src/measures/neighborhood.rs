@@ -1,7 +1,9 @@
 //! N1 to N6: how the classes mix among near rows.
 
 use rand::RngExt;
+use rayon::prelude::*;
 use tabsight_base::Result;
+use tabsight_base::distance::PREFETCHED_ROWS;
 
 use super::surroundings::{Depth, Surroundings};
 use super::{chance, draw_between, n5_ball_cover};
@@ -17,15 +19,13 @@ use crate::{Measure, Summary};
 
 /// For each point, the share of its `k` nearest that are of another class.
 pub(crate) fn disagreement(cloud: &Cloud<'_>, lists: &Shortlists, k: usize) -> Result<Vec<f64>> {
-    mean_over_nearest(cloud, lists, k, |a, b| {
-        f64::from(!cloud.classes[cloud.class_of[a]].contains(&b))
-    })
+    mean_over_nearest(cloud, lists, k, |a, b| f64::from(!cloud.class_around(a).contains(&b)))
 }
 
 /// Whether each point touches an edge of `tree` that joins two classes.
 pub(crate) fn border(cloud: &Cloud<'_>, tree: &[[usize; 2]]) -> Vec<bool> {
     let mut on_border = vec![false; cloud.len()];
-    for &[a, b] in tree.iter().filter(|&&[a, b]| !cloud.classes[cloud.class_of[a]].contains(&b)) {
+    for &[a, b] in tree.iter().filter(|&&[a, b]| !cloud.class_around(a).contains(&b)) {
         (on_border[a], on_border[b]) = (true, true);
     }
     on_border
@@ -100,14 +100,18 @@ fn n4(problem: &Problem<'_>, cloud: &Cloud<'_>) -> Result<f64> {
     let draw_class = |point: usize| {
         let mut rng = problem.stream(Purpose::NewPoints, point);
         let member = rng.random_range(0..cloud.len());
-        (&cloud.classes[cloud.classes.partition_point(|class| class.end <= member)], rng)
+        (cloud.class_around(member), rng)
     };
     let new = cloud.points.derive(cloud.len(), cloud.monitor, |point, out| {
+        if cloud.points.exceeds_cache() {
+            let (class, mut rng) = draw_class(point + PREFETCHED_ROWS);
+            draw_between(class, &mut rng).0.into_iter().for_each(|end| cloud.points.prefetch(end));
+        }
         let (class, mut rng) = draw_class(point);
         let (ends, position) = draw_between(class, &mut rng);
         cloud.interpolate(ends, position, || rng.random_range(class.clone()), out);
     })?;
-    let nearest = cloud.nearest_to(&new)?.into_iter().enumerate();
+    let nearest = cloud.nearest_to(&new)?.into_par_iter().with_min_len(4096).enumerate();
     let errors = nearest.filter(|(point, found)| !draw_class(*point).0.contains(found));
     Ok(errors.count() as f64 / cloud.len() as f64)
 }

@@ -76,7 +76,7 @@ impl Surroundings {
 fn nearest_enemies(cloud: &Cloud<'_>, lists: &Shortlists) -> Result<Vec<Link>> {
     let (mut enemies, mut unlisted) = (vec![Link::NONE; cloud.len()], Vec::new());
     for (point, list) in lists.iter() {
-        let own = &cloud.classes[cloud.class_of[point]];
+        let own = cloud.class_around(point);
         match list.links().find(|link| !own.contains(&link.to)) {
             Some(link) => enemies[point] = link,
             None => unlisted.push((point, [Link::NONE])),
@@ -113,7 +113,7 @@ struct Friends<'a> {
 impl Friends<'_> {
     /// Takes what it can from the point's whole `list`, and tells whether that was everything.
     fn read(&mut self, list: &[Link], cloud: &Cloud<'_>) -> bool {
-        let own = &cloud.classes[cloud.class_of[self.point]];
+        let own = cloud.class_around(self.point);
         let Some(friend) = list.links().find(|link| own.contains(&link.to)) else { return false };
         self.nearest = friend.distance();
         if self.radius > list.reach() {

@@ -44,6 +44,12 @@ impl Predicted {
         }
     }
 
+    /// For survival, the time of the last event of the training rows.
+    pub fn last_event(&self) -> Option<f64> {
+        let Self::Survival { baseline, .. } = self else { return None };
+        baseline.times.last().copied()
+    }
+
     /// The column that a rate's or a hazard's time was measured in.
     pub fn clock(&self) -> Option<&Clock> {
         match self {

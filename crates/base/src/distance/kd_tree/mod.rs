@@ -145,18 +145,24 @@ impl KdTree {
         TreeLabels { by_slot, by_node }
     }
 
-    /// The first slot of the leaf into which the point at `row` of `queries` falls.
-    pub fn place(&self, queries: &Points, row: usize) -> u32 {
-        let mut at = 0;
-        loop {
-            match self.nodes[at] {
-                Node::Leaf { first_slot, .. } => return first_slot,
-                Node::Split { column, threshold, right } => {
-                    let goes_right = queries.coordinate(row, column as usize) as f32 >= threshold;
-                    at += if goes_right { right as usize } else { 1 };
+    /// The first slot of the leaf into which each of [`LEAF_SLOTS`] `queries` falls, from the row
+    /// `first` on, which is a multiple of that. They descend side by side, so that their waits overlap.
+    pub fn place(&self, queries: &Points, first: usize) -> [u32; LEAF_SLOTS] {
+        let (panel, mut places) = (queries.panel(first), [0; LEAF_SLOTS]);
+        let (mut leaves, mut is_done) = ([0; LEAF_SLOTS], false);
+        while !std::mem::replace(&mut is_done, true) {
+            for (lane, at) in places.iter_mut().enumerate() {
+                match self.nodes[*at as usize] {
+                    Node::Leaf { first_slot, .. } => leaves[lane] = first_slot,
+                    Node::Split { column, threshold, right } => {
+                        let goes_right = panel[column as usize].0[lane] as f32 >= threshold;
+                        *at += std::hint::select_unpredictable(goes_right, right, 1);
+                        is_done = false;
+                    }
                 }
             }
         }
+        leaves
     }
 }
 

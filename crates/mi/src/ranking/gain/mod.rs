@@ -109,7 +109,11 @@ pub(super) fn rank(
     let is_leak = |at: &usize| forward.columns[*at].is_leak;
     let mut leaks: Vec<usize> = (0..problem.bases.len()).filter(is_leak).collect();
     leaks.sort_by(|&a, &b| forward.columns[b].gain_alone.total_cmp(&forward.columns[a].gain_alone));
-    let leaks: Vec<usize> = leaks.into_iter().map(|at| problem.bases[at].0).collect();
+    let noted = plan.notes.iter().filter(|note| note.kind() == NoteKind::PossibleLeak);
+    let position = |name: &String| plan.names.iter().position(|other| other == name);
+    let noted: Vec<usize> = noted.flat_map(Note::columns).filter_map(position).collect();
+    let leaks = leaks.into_iter().map(|at| problem.bases[at].0);
+    let leaks: Vec<usize> = leaks.filter(|column| !noted.contains(column)).collect();
     let mut notes = Vec::from_iter(plan.target.note());
     let opening = format!(
         "Possible leak, explaining over {:.0}% of the target alone",
@@ -127,7 +131,7 @@ pub(super) fn rank(
     };
     Ok(Ranking {
         n_selected: Some(n_selected.min(features.len())),
-        possible_leaks: leaks,
+        possible_leaks: [noted, leaks].concat(),
         stability,
         score_matrix: steps.into_matrix(),
         target_entropy: entropy / unit,

@@ -57,6 +57,12 @@ pub(super) fn estimate(
 
     let is_followed = curve.times.last().is_some_and(|&longest| longest >= at);
     let risk = match survival_at {
+        // The few rows that were followed longest all had the event. The others may yet be spared.
+        0.0 if events.contains(&0.0) => {
+            let before = curve.times.iter().rev().nth(1);
+            let low = before.map_or(0.0, |&it| estimate(time, events, it, design).0.low);
+            Interval { value: 1.0, low, high: 1.0 }
+        }
         // With no event or no survivor, the rows whose fate is known are a plain share.
         0.0 | 1.0 if is_followed || survival_at == 0.0 => {
             let is_known = |&row: &usize| time[row] >= at || events[row] > 0.0;

@@ -5,7 +5,7 @@ mod kaplan_meier;
 use ndarray::ArrayView2;
 use serde::Serialize;
 use tabsight_base::chance::Design;
-use tabsight_base::{Error, Input, Monitor, Note, Result, metrics};
+use tabsight_base::{Error, Input, Monitor, Note, Result, metrics, quantile};
 
 use super::evaluate::Measured;
 use super::observed::Outcomes;
@@ -169,8 +169,7 @@ impl Model {
                 (Metric::DevianceExplained, score, Measured::Rate(events, time))
             }
             Outcomes::Events { events, time } => {
-                let at =
-                    options.time.unwrap_or_else(|| tabsight_base::quantile::median(time.clone()));
+                let at = options.time.unwrap_or_else(|| quantile::median(time.clone()));
                 horizon = Some((at, self.baseline_at(at)?));
                 let happened = Vec::from_iter(events.iter().map(|&it| it > 0.0));
                 let score = metrics::concordance(&predictions, time, &happened, design);
@@ -202,6 +201,13 @@ impl Model {
             notes: observed.notes.clone(),
         })
     }
+}
+
+/// `risk` with three decimals, or as many more as keep it above `below`. A threshold that is copied
+/// from a printed table then flags the very rows that the table counts.
+fn rounded_down(risk: f64, below: f64) -> f64 {
+    let rounded = (3..=12).map(|digits| (risk * 10_f64.powi(digits)).floor() / 10_f64.powi(digits));
+    rounded.into_iter().find(|&it| below < it && it <= risk).unwrap_or(risk)
 }
 
 /// Each row's largest probability, and whether that class is its own.
@@ -279,12 +285,16 @@ impl Scored<'_> {
         };
         let (total, total_positive) = (self.weight(order), positives(order));
         let (mut cutoffs, mut flagged, mut caught) = (Vec::new(), 0.0, 0.0);
+        let mut n_unflagged = order.len();
         // The lowest part would flag every row.
         for rows in self.split(order, MOST_CUTOFFS + 1).into_iter().skip(1).rev() {
             flagged += self.weight(rows);
             caught += positives(rows);
+            n_unflagged -= rows.len();
+            let [below, lowest] =
+                [order[n_unflagged - 1], rows[0]].map(|row| self.predictions[row]);
             cutoffs.push(Cutoff {
-                threshold: self.predictions[rows[0]],
+                threshold: rounded_down(lowest, below),
                 points: self.points.as_ref().map(|totals| totals[rows[0]]),
                 flagged: flagged / total,
                 sensitivity: (caught / total_positive).min(1.0),
