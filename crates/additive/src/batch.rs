@@ -125,7 +125,8 @@ fn sum_of_logarithms(values: &[f64; RUN], masses: &[f64]) -> f64 {
         for eight in terms.as_chunks::<8>().0 {
             products.iter_mut().zip(eight).for_each(|(product, term)| *product *= 1.0 + term);
         }
-        return products.map(ln).iter().sum();
+        products.iter_mut().for_each(|product| *product = ln(*product));
+        return products.iter().sum();
     }
     for ((term, &value), mass) in terms.iter_mut().zip(values).zip(masses) {
         *term = mass * ln(value);

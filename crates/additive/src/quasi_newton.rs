@@ -10,7 +10,6 @@ use tabsight_base::Result;
 
 use crate::newton::{SUFFICIENT_RISE, dot};
 
-const MOST_EVALUATIONS: usize = 100;
 const STEPS_REMEMBERED: usize = 12;
 
 /// The penalties and precision of a fit from gradients alone.
@@ -22,6 +21,8 @@ pub struct QuasiNewton {
     pub tolerance: f64,
     /// The same, as a share of the rise so far.
     pub relative_tolerance: f64,
+    /// The most steps that are tried.
+    pub most_steps: usize,
 }
 
 /// A step, and by how much the gradient fell over it.
@@ -32,6 +33,11 @@ struct Secant {
 }
 
 impl QuasiNewton {
+    /// A fit of up to 100 steps that stops only at its `tolerance`.
+    pub fn new(ridge: Vec<f64>, tolerance: f64) -> Self {
+        Self { ridge, tolerance, relative_tolerance: 0.0, most_steps: 100 }
+    }
+
     /// Moves `coefficients` to the maximum of the penalised log-likelihood, and returns it.
     ///
     /// `evaluate` gives the log-likelihood and its gradient, without the penalty. `precondition`
@@ -57,7 +63,7 @@ impl QuasiNewton {
         let (mut value, mut gradient) = penalized(coefficients)?;
         let (start, mut secants) = (value, VecDeque::new());
         let mut way = direction(&gradient, &secants, &precondition);
-        for _ in 0..MOST_EVALUATIONS {
+        for _ in 0..self.most_steps {
             let rise = dot(&gradient, &way);
             if rise.is_nan() || rise < self.tolerance.max(self.relative_tolerance * (value - start))
             {
@@ -128,10 +134,7 @@ mod tests {
             let value = 500.0 * scores[0] + 2.0 * scores[1] + residuals[0] + residuals[1];
             Ok((value, vec![residuals[0] + residuals[1], residuals[1]]))
         };
-        let (fit, mut point) = (
-            QuasiNewton { ridge: vec![0.0; 2], tolerance: 1e-11, relative_tolerance: 0.0 },
-            vec![0.0; 2],
-        );
+        let (fit, mut point) = (QuasiNewton::new(vec![0.0; 2], 1e-11), vec![0.0; 2]);
         fit.maximize(&mut point, evaluate, |_| {}).unwrap();
         assert!((point[0] - 50f64.ln()).abs() < 1e-5 && (point[1] - 0.001f64.ln()).abs() < 1e-5);
     }

@@ -208,13 +208,18 @@ impl PyProblem {
         Ok(RulesOut { predicted: found.predicted.into_pyarray(py), stability: found.stability })
     }
 
-    fn score(&self, predicted: Predicted<'_>, rows: &str) -> PyResult<Option<PyScore>> {
+    #[pyo3(signature = (predicted, rows, n_folds=None))]
+    fn score(
+        &self,
+        predicted: Predicted<'_>,
+        rows: &str,
+        n_folds: Option<usize>,
+    ) -> PyResult<Option<PyScore>> {
         self.check_shape(&predicted)?;
         let rows = match rows {
-            "first_fold" => Rows::FirstFold,
             "test" => Rows::Test,
             "new_test" => Rows::NewTest,
-            _ => Rows::Folds,
+            _ => n_folds.map_or(Rows::Folds, Rows::FirstFolds),
         };
         let (py, predicted) = (predicted.py(), predicted.as_array());
         Ok(py.detach(|| self.0.score(predicted, rows)).map(PyScore))

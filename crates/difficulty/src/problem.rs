@@ -45,8 +45,8 @@ impl Default for Options {
 pub enum Rows {
     /// The training rows, each predicted from the other folds.
     Folds,
-    /// Those of the first fold.
-    FirstFold,
+    /// Those of so many of the first folds.
+    FirstFolds(usize),
     /// The caller's test rows.
     Test,
     /// Those of them that do not [overlap](Problem::overlap) with the training rows.
@@ -173,7 +173,10 @@ impl Problem {
         assert_eq!(predicted.dim(), self.shape());
         let mut positions: Vec<usize> = match rows {
             Rows::Folds => (0..self.n_train).collect(),
-            Rows::FirstFold => self.folds.partition.fold(0).test,
+            Rows::FirstFolds(count) => {
+                let folds = 0..count.min(self.n_folds());
+                folds.flat_map(|at| self.folds.partition.fold(at).test).collect()
+            }
             Rows::Test | Rows::NewTest => (self.n_train..self.table.n_rows()).collect(),
         };
         if rows == Rows::NewTest {

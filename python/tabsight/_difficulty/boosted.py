@@ -30,6 +30,8 @@ _STEP_ROWS, _STEPS = (4_000, 40_000), (0.1, 0.3)
 _WATCHED_ROWS = 5_000
 # So many rows stay in the cache while all trees pass over them.
 _PREDICTED_ROWS = 20_000
+# A smaller fit is mostly Python, so threads would only fight over the GIL.
+_THREADED_CELLS = 100_000
 _WARNING_FILTERS = threading.Lock()
 
 
@@ -54,12 +56,16 @@ class Booster:
         shared = (y, weights, self._exposure, self._seed)
         fits = [[_Fit(problem, split, *shared) for split in splits] for splits in rounds]
         folds = [own[: problem.n_folds] for own in fits]
-        curves = iter(_in_threads("boosting", _Fit.watch, list(chain(*folds)), runtime))
+        n_cells = len(rounds[0][0]["train"]) * len(rounds[0][0]["columns"])
+        n_threads = 1 if n_cells < _THREADED_CELLS else runtime.n_threads
+        curves = iter(_in_threads(runtime, n_threads, "boosting", _Fit.watch, list(chain(*folds))))
         n_trees = []
         for own, watched in zip(fits, folds, strict=True):
             n_trees += _choose_trees(list(islice(curves, len(watched))))[: len(own)]
         chosen = list(zip(chain(*fits), n_trees, strict=True))
-        return _in_threads("predicting", lambda it: it[0].predict(it[1]), chosen, runtime)
+        return _in_threads(
+            runtime, n_threads, "predicting", lambda it: it[0].predict(it[1]), chosen
+        )
 
 
 def _choose_trees(curves: list[NDArray[np.float64]]) -> list[int]:
@@ -182,13 +188,15 @@ def _openmp() -> Any:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def _in_threads(label: str, work: Callable[[T], U], jobs: Sequence[T], runtime: Runtime) -> list[U]:
+def _in_threads(
+    runtime: Runtime, n_threads: int, label: str, work: Callable[[T], U], jobs: Sequence[T]
+) -> list[U]:
     """Run whole fits side by side. OpenMP within one gains less, and hangs in a forked process."""
     openmp = _openmp()
     # Each fit empties the process's warning filters for a moment, and then another complains.
     with _WARNING_FILTERS, warnings.catch_warnings(record=True), openmp.limit(limits=1):
         warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
-        pool = ThreadPoolExecutor(runtime.n_threads, initializer=lambda: openmp.limit(limits=1))
+        pool = ThreadPoolExecutor(n_threads, initializer=lambda: openmp.limit(limits=1))
         try:
             return list(runtime.track(label, pool.map(work, jobs), len(jobs)))
         finally:

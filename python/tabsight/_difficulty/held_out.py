@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from tabsight._core._difficulty import _Split
     from tabsight._difficulty.own_model import OwnModel
 
-Rows: TypeAlias = Literal["folds", "first_fold", "test", "new_test"]
+Rows: TypeAlias = Literal["folds", "test", "new_test"]
 
 MAX_ROWS = 50_000
-_CURVE_ROWS = 10_000
+_CURVE_ROWS = 4_000
 # From the simplest on.
 MODELS = ("linear", "rules", "boosted")
 # A score's interval knows the luck of the scored rows. Folds share their training rows, which adds
@@ -74,17 +74,17 @@ class HeldOutPredictions:
     def learning_curve(self, name: str, shares: Sequence[float]) -> list[_core.Score]:
         """Score one model on the folds when fitted on each share of its rows, and on all."""
         problem, runtime = self.problem, self.runtime
-        # One large fold measures the rise well enough.
-        is_large = problem.n_train >= _CURVE_ROWS * problem.n_folds
-        rows: Rows = "first_fold" if is_large and self.scores("first_fold") else "folds"
+        # A few large folds measure the rise well enough.
+        n_folds: int | None = -(-_CURVE_ROWS * problem.n_folds // problem.n_train)
+        if problem.score(self.predictions[name], "folds", n_folds) is None:
+            n_folds = None
         if name == "linear":
             smaller = [problem.linear(share, runtime) for share in shares]
         elif name == "rules":
             smaller = [problem.rules(share, runtime)["predicted"] for share in shares]
         else:
-            n_splits = 1 if rows == "first_fold" else None
-            smaller = self._predict([problem.splits(it, runtime)[:n_splits] for it in shares])
-        scores = (problem.score(it, rows) for it in [*smaller, self.predictions[name]])
+            smaller = self._predict([problem.splits(it, runtime)[:n_folds] for it in shares])
+        scores = (problem.score(it, "folds", n_folds) for it in [*smaller, self.predictions[name]])
         return list(filter(None, scores))
 
     def _predict(self, rounds: list[list[_Split]]) -> list[NDArray[np.float64]]:

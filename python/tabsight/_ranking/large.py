@@ -157,13 +157,14 @@ class _DaskTable(LargeTable):
         def count(query: _core.Query, label: str, done: int, total: int) -> _core.Counts:
             self._runtime.report(label or "ranking", done, total)
             asked = dask.delayed(query, traverse=False)
-            parts = [dask.delayed(_count)(packed, asked) for packed in held]
+            parts = [dask.delayed(_count)(batch, asked) for batch in batches]
             counts: _core.Counts = _merge_down(_core.Counts.merged, parts, 1)[0].compute()
             return counts
 
         try:
             with _persisted(tasks) as held:
                 self._gather("binning", _ignore, [dask.delayed(_ignore)(part) for part in held])
+                batches = _by_thread(held)
                 yield count
         finally:
             self._runtime.finish()
@@ -206,6 +207,22 @@ def _persisted(tasks: Sequence[Any]) -> Iterator[Sequence[Any]]:
         raise
 
 
+def _by_thread(held: Sequence[Any]) -> list[list[Any]]:
+    """Deal each worker's results out to its threads. A task each would swamp the scheduler."""
+    distributed = sys.modules.get("distributed")
+    if not (futures := distributed.futures_of(held) if distributed else []):
+        return [[part] for part in held]
+    places, n_threads = futures[0].client.who_has(futures), futures[0].client.nthreads()
+    by_worker: dict[str | None, list[Any]] = {}
+    for part in held:
+        by_worker.setdefault(min(places.get(part.key, ()), default=None), []).append(part)
+    batches = []
+    for worker, parts in by_worker.items():
+        n_batches = min(n_threads.get(worker, len(parts)), len(parts))
+        batches += [parts[first::n_batches] for first in range(n_batches)]
+    return batches
+
+
 def _merge_down(merge: Callable[[T, list[T]], T], tasks: Sequence[Any], most: int) -> Sequence[Any]:
     """Merge the results of `tasks` in a tree, until at `most` are left."""
     import dask
@@ -237,8 +254,9 @@ def _pack(plan: _core.Plan, partition: _Partition) -> _core.Packed:
     return plan.pack(read(frame), one_thread())
 
 
-def _count(packed: _core.Packed, query: _core.Query) -> _core.Counts:
-    return packed.count(query, one_thread())
+def _count(pieces: list[_core.Packed], query: _core.Query) -> _core.Counts:
+    counts = (packed.count(query, one_thread()) for packed in pieces)
+    return functools.reduce(lambda total, part: _core.Counts.merged(total, [part]), counts)
 
 
 def _cells(plan: _core.Plan, partition: _Partition) -> _core.Discretized:

@@ -63,6 +63,10 @@ impl Values {
         }
     }
 
+    pub fn is_numeric(&self) -> bool {
+        self.range.is_some()
+    }
+
     /// The number of choices below the value of `row`, if it is a number.
     pub fn place(&self, row: usize) -> Option<usize> {
         let own = self.all[row];

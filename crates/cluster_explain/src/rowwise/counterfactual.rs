@@ -21,6 +21,9 @@ const MAX_PAIR_TRIALS: usize = 50_000;
 const DONORS: usize = 256;
 /// The successes of each stage that are made smaller.
 const FINALISTS: usize = 6;
+/// Of a longer change, only the last steps have room to be shortened.
+const SHORTENED_STEPS: usize = 32;
+/// With more columns, a native model's own search is left to itself.
 const SEARCHED_COLUMNS: usize = 100;
 
 /// The options of [`Inspector::counterfactual`].
@@ -251,7 +254,7 @@ impl Inspector<'_> {
 
     /// Brings each number back towards the row's own, as far as the row still reaches a goal.
     fn shorten_steps(&mut self, problem: &Problem<'_>, trial: &mut Trial) -> Result<()> {
-        for at in 0..trial.len() {
+        for at in trial.len().saturating_sub(SHORTENED_STEPS)..trial.len() {
             let (column, choice) = trial[at];
             let Some(own) = problem.columns[column].1.place(problem.row) else { continue };
             // The choices that are still open, from the row's own value outwards.

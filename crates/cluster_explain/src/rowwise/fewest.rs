@@ -1,6 +1,6 @@
 //! The fewest columns that move a row under a native model.
 //!
-//! Every value of every column is tried alone. Beyond that, costs that add over the columns allow
+//! Each column is first tried alone. Beyond that, costs that add over the columns allow
 //! branch and bound: a branch ends once the best that its remaining columns could do falls short.
 
 use tabsight_base::{Monitor, Result};
@@ -12,6 +12,10 @@ use crate::engine::Native;
 /// The values of each column among which several columns are chosen.
 const VALUES: usize = 128;
 /// The search gives up its proof beyond these.
+/// A wide table gets fewer, so that there are about this many moves in all.
+const MAX_MOVES: usize = 64_000;
+/// The values of a column that are tried alone. The caller then finds the nearest one that will do.
+const SINGLE_VALUES: usize = 10_000;
 const MAX_STEPS: usize = 5_000_000;
 const MAX_COLUMNS: usize = 32;
 const MAX_CLUSTERS: usize = 64;
@@ -52,7 +56,7 @@ pub(super) fn search(
             break;
         }
     }
-    let is_proven = best.trial.is_some();
+    let is_proven = best.trial.is_some() && problem.columns.len() * VALUES <= MAX_MOVES;
     let greedy = || trees.iter().filter_map(|tree| tree.greedy(&start)).min_by_key(Trial::len);
     Ok(Found { is_proven, trial: best.trial.or_else(greedy) })
 }
@@ -71,8 +75,9 @@ fn best_single(
         monitor.check()?;
         rest.copy_from_slice(&whole);
         encoder.terms[column].add(own[column], -1.0, &mut rest);
-        for (choice, &source) in values.rows.iter().enumerate() {
-            let distance = values.distance(problem.row, choice);
+        let most = if values.is_numeric() { SINGLE_VALUES } else { usize::MAX };
+        for choice in values.spread(problem.row, most) {
+            let (source, distance) = (values.rows[choice], values.distance(problem.row, choice));
             if distance > 0.0 && distance < best_distance {
                 outputs.copy_from_slice(&rest);
                 encoder.terms[column].add(native.rows.row(source)[column], 1.0, &mut outputs);
@@ -97,7 +102,7 @@ fn moves(native: &Native<'_>, problem: &Problem<'_>, at: usize) -> Vec<Move> {
     let (column, values) = problem.columns[at];
     let term = &native.costs.encoder.terms[column];
     let mut moves = Vec::new();
-    for choice in values.spread(problem.row, VALUES) {
+    for choice in values.spread(problem.row, (MAX_MOVES / problem.columns.len()).clamp(4, VALUES)) {
         let mut costs = vec![0.0; native.costs.n_clusters()];
         term.add(native.rows.row(values.rows[choice])[column], 1.0, &mut costs);
         term.add(native.rows.row(problem.row)[column], -1.0, &mut costs);

@@ -62,8 +62,9 @@ impl Softmax<'_> {
             }
             monitor.check().map(|()| (value, gradient))
         };
-        let fit = QuasiNewton { ridge: ridge.clone(), tolerance, relative_tolerance: 0.0 };
-        fit.maximize(coefficients, evaluate, precondition).map(drop)
+        QuasiNewton::new(ridge.clone(), tolerance)
+            .maximize(coefficients, evaluate, precondition)
+            .map(drop)
     }
 
     fn rules(&self, pattern: usize) -> impl Iterator<Item = usize> {

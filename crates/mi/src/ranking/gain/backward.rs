@@ -25,8 +25,8 @@ impl Backward {
         while !remaining.is_empty() {
             let mut trials = problem.source.map(remaining.len(), |place| {
                 let (column, mut smaller) = (problem.bases[remaining[place]].0, model.clone());
-                let has_column = |term: &mut Term| columns_of(&term.basis.key).contains(&column);
-                let dropped: Vec<Term> = smaller.terms.extract_if(.., has_column).collect();
+                let has_column = |term: &Term| columns_of(&term.basis.key).contains(&column);
+                let dropped = smaller.drop(has_column);
                 smaller.refit_roughly(problem, &search.span)?;
                 Ok((cost(problem, &model, &smaller, &dropped), smaller))
             })?;

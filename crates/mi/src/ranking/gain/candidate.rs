@@ -105,15 +105,6 @@ impl Candidate {
         self.adjusted_p_value() <= SIGNIFICANCE
     }
 
-    /// Whether the picks tell its trend, to within the width of its bins.
-    pub fn is_determined(&self) -> bool {
-        let Some(factor) = &self.overlap.factor else { return false };
-        match self.basis.trend {
-            Some(trend) => factor.is_skipped(trend),
-            None => (0..self.basis.n_functions()).all(|function| factor.is_skipped(function)),
-        }
-    }
-
     /// The gradient of each function of its best shape, for the output in which that is largest.
     pub fn slopes(&self, width: usize) -> Vec<f64> {
         let n_used = self.basis.shapes[self.best.shape].n_functions;
@@ -191,7 +182,7 @@ impl Candidate {
         self.trial.clear();
         let first = self.shape.map_or(0, |own| own + 1);
         // A curve of a + b would pick up no more than the blur of a's and b's bins.
-        let is_determined = self.shape.is_none() && self.is_determined();
+        let is_determined = self.shape.is_none() && self.overlap.is_determined;
         let end = if is_determined { 1 } else { self.basis.shapes.len() };
         self.best =
             Evidence { shape: first, p_value: 1.0, level_ridge: 1e9, ..Evidence::default() };

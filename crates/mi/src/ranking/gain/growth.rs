@@ -68,19 +68,19 @@ impl Search<'_> {
         let (problem, before, at) = (self.problem, self.model.fit.clone(), self.picks[place].at);
         let (mut freedom, mut has_levels) = (0.0, false);
         if let Some(evidence) = own {
+            self.model.set(&self.columns[at], evidence.shape, evidence.level_ridge);
             let Candidate { basis, shape, .. } = &mut self.columns[at];
             let first = shape.replace(evidence.shape).map_or(0, |it| basis.shapes[it].n_functions);
             let shape = basis.shapes[evidence.shape];
-            self.model.set(basis, shape, evidence.level_ridge);
             self.columns[at].is_active = true;
             self.span.extend(problem, &mut self.columns, at, first..shape.n_functions)?;
             (freedom, has_levels) = (evidence.freedom, shape.has_levels);
         }
         for &index in pairs {
-            let Candidate { basis, shape, best, .. } = &mut self.pairs[index];
-            *shape = Some(best.shape);
-            self.model.set(basis, basis.shapes[best.shape], 0.0);
-            freedom += best.freedom;
+            let pair = &mut self.pairs[index];
+            pair.shape = Some(pair.best.shape);
+            self.model.set(pair, pair.best.shape, 0.0);
+            freedom += pair.best.freedom;
         }
         match before.predictor.half {
             None => self.model.refit(problem, &self.span)?,

@@ -6,6 +6,7 @@ use tabsight_additive::{Family, QuasiNewton};
 use tabsight_base::Result;
 
 use super::basis::{Basis, Shape, add_scaled, dot};
+use super::candidate::Candidate;
 use super::overlap::Span;
 use super::problem::{Fit, Problem};
 use crate::packed::{Key, LevelSums, Predictor};
@@ -16,8 +17,8 @@ const RIDGE: f64 = 0.01;
 /// row, within these bounds, and for each output.
 const TOLERANCE_PER_ROW: f64 = 1e-5;
 const TOLERANCE: [f64; 2] = [0.05, 3.0];
-/// A fit that is only compared with others stops within this share of its rise.
-const ROUGH: f64 = 0.01;
+/// A fit that is only compared with others stops within this share of its rise, or after these steps.
+const ROUGH: (f64, usize) = (0.01, 12);
 /// A fit starts afresh, up to this many times, when it has changed the curvature by half.
 const MAX_RESTARTS: usize = 4;
 
@@ -36,6 +37,8 @@ pub(super) struct Model {
     intercept: Vec<f64>,
     pub terms: Vec<Term>,
     pub fit: Fit,
+    /// The gradient of `fit` by the levels of each term, while it is known for all of them.
+    gradients: Option<Vec<LevelSums>>,
 }
 
 impl Term {
@@ -81,16 +84,34 @@ impl Term {
 impl Model {
     /// The model without columns, whose `fit` is given.
     pub fn new(fit: Fit) -> Self {
-        Self { intercept: fit.predictor.intercept.clone(), terms: Vec::new(), fit }
+        let intercept = fit.predictor.intercept.clone();
+        Self { intercept, terms: Vec::new(), fit, gradients: None }
     }
 
     /// Adds a term, or gives one that is there a more flexible shape.
-    pub fn set(&mut self, basis: &Arc<Basis>, shape: Shape, level_ridge: f64) {
-        let old = self.terms.iter().position(|term| Arc::ptr_eq(&term.basis, basis));
-        let coefficients = old.map(|at| self.terms.remove(at).coefficients).unwrap_or_default();
-        let mut term = Term { basis: basis.clone(), shape, level_ridge, coefficients };
+    pub fn set(&mut self, candidate: &Candidate, shape: usize, level_ridge: f64) {
+        let (basis, shape) = (&candidate.basis, candidate.basis.shapes[shape]);
+        let is_own = |term: &Term| Arc::ptr_eq(&term.basis, basis);
+        let at = self.terms.iter().position(is_own).unwrap_or_else(|| {
+            let known = self.gradients.take().filter(|_| !candidate.is_stale);
+            self.gradients = known.map(|all| [all, vec![candidate.gradients.clone()]].concat());
+            self.terms.push(Term {
+                basis: basis.clone(),
+                shape,
+                level_ridge,
+                coefficients: Vec::new(),
+            });
+            self.terms.len() - 1
+        });
+        let term = &mut self.terms[at];
+        (term.shape, term.level_ridge) = (shape, level_ridge);
         term.coefficients.resize(term.n_slots() * self.intercept.len(), 0.0);
-        self.terms.push(term);
+    }
+
+    /// Takes out the terms that `is_dropped`, and returns them.
+    pub fn drop(&mut self, is_dropped: impl Fn(&Term) -> bool) -> Vec<Term> {
+        self.gradients = None;
+        self.terms.extract_if(.., |term| is_dropped(term)).collect()
     }
 
     /// The coefficients of each output that are hardly shrunk.
@@ -100,30 +121,24 @@ impl Model {
 
     /// Refits every term to the table.
     pub fn refit(&mut self, problem: &Problem<'_>, span: &Span) -> Result<()> {
-        self.refit_within(problem, span, 0.0)
+        self.refit_to(problem, span, false)
     }
 
     /// The same, for a model that no test will rest on.
     pub fn refit_roughly(&mut self, problem: &Problem<'_>, span: &Span) -> Result<()> {
-        self.refit_within(problem, span, ROUGH)
+        self.refit_to(problem, span, true)
     }
 
-    fn refit_within(&mut self, problem: &Problem<'_>, span: &Span, share: f64) -> Result<()> {
-        self.maximize(problem, span, share, |predictor| {
+    fn refit_to(&mut self, problem: &Problem<'_>, span: &Span, is_rough: bool) -> Result<()> {
+        self.maximize(problem, span, is_rough, |predictor| {
             let keys = predictor.tables.iter().map(|(key, _)| key.clone()).collect();
-            let (fit, sums) = problem.evaluate(predictor, keys)?;
-            Ok((fit, sums.totals.iter().map(|total| total[0]).collect(), sums.by_level))
+            problem.evaluate(predictor, keys).map(|(fit, sums)| (fit, sums.by_level))
         })
     }
 
-    /// The rise in the log-likelihood from one column alone, found from its `gradients` by level.
-    pub fn gain_alone(
-        problem: &Problem<'_>,
-        basis: &Arc<Basis>,
-        shape: Shape,
-        level_ridge: f64,
-        gradients: &LevelSums,
-    ) -> Result<f64> {
+    /// The rise in the log-likelihood from one column alone, found from its gradients by level.
+    pub fn gain_alone(problem: &Problem<'_>, candidate: &Candidate) -> Result<f64> {
+        let Candidate { basis, best, gradients, .. } = candidate;
         let (family, width, null) = (problem.family, problem.width, &problem.null);
         let mut means = null.predictor.intercept.clone();
         family.inverse_link(&mut means);
@@ -131,8 +146,9 @@ impl Model {
         let mass = null.curvatures.iter().sum::<f64>() / variance;
         let evaluate = |predictor: Predictor| {
             let (squares, curvatures) = (null.squares.clone(), vec![0.0; width]);
-            let mut fit = Fit { squares, curvatures, ..Fit::default() };
-            let (mut totals, mut sums) = (vec![0.0; width], gradients.clone());
+            let mut fit =
+                Fit { squares, gradients: curvatures.clone(), curvatures, ..Fit::default() };
+            let mut sums = gradients.clone();
             let (mut scores, table) = (vec![0.0; width], &predictor.tables[0].1);
             let lines = sums.values.chunks_exact_mut(gradients.stride);
             for ((line, effects), share) in lines.zip(table.chunks(width)).zip(&basis.shares) {
@@ -142,17 +158,17 @@ impl Model {
                 fit.log_likelihood += dot(line, &scores);
                 fit.log_likelihood -= share * mass * family.cumulant(&mut scores);
                 add_scaled(line, -share * mass, &scores);
-                add_scaled(&mut totals, 1.0, line);
+                add_scaled(&mut fit.gradients, 1.0, line);
                 for (curvature, &mean) in fit.curvatures.iter_mut().zip(&scores) {
                     *curvature += share * mass * family.variance(mean);
                 }
             }
-            Ok((fit, totals, vec![sums]))
+            Ok((fit, vec![sums]))
         };
         let mut model = Self::new(null.clone());
-        model.set(basis, shape, level_ridge);
+        model.set(candidate, best.shape, best.level_ridge);
         let before = evaluate(model.predictor(&model.coefficients()))?.0.log_likelihood;
-        model.maximize(problem, &Span::default(), 0.0, evaluate)?;
+        model.maximize(problem, &Span::default(), false, evaluate)?;
         Ok((model.fit.log_likelihood - before).max(0.0))
     }
 
@@ -173,13 +189,13 @@ impl Model {
         Predictor { intercept: intercept.to_vec(), tables, half: self.fit.predictor.half }
     }
 
-    /// `evaluate` gives a fit, and the gradient by output and by the levels of each term.
+    /// `evaluate` gives a fit, and the gradient by the levels of each term.
     fn maximize(
         &mut self,
         problem: &Problem<'_>,
         span: &Span,
-        relative_tolerance: f64,
-        evaluate: impl Fn(Predictor) -> Result<(Fit, Vec<f64>, Vec<LevelSums>)>,
+        is_rough: bool,
+        evaluate: impl Fn(Predictor) -> Result<(Fit, Vec<LevelSums>)>,
     ) -> Result<()> {
         let (width, mut coefficients) = (problem.width, self.coefficients());
         let slots = Slots::new(self, problem, span);
@@ -190,24 +206,28 @@ impl Model {
                 .clamp(TOLERANCE[0], TOLERANCE[1])
                 * self.fit.dispersion()
                 * problem.n_free_outputs();
+            let mut solver = QuasiNewton::new(ridge.clone(), tolerance);
+            if is_rough {
+                (solver.relative_tolerance, solver.most_steps) = ROUGH;
+            }
+            let mut known = self.gradients.take().map(|all| (self.fit.clone(), all));
             let mut fits = Vec::new();
             let expand = |point: &[f64]| {
-                let (fit, mut gradient, by_level) = evaluate(self.predictor(point))?;
+                // The first point is the present one.
+                let (fit, by_level) =
+                    known.take().map_or_else(|| evaluate(self.predictor(point)), Ok)?;
+                let mut gradient = fit.gradients.clone();
                 for (term, sums) in self.terms.iter().zip(&by_level) {
                     term.push_gradient(sums, width, &mut gradient);
                 }
                 let value = fit.log_likelihood;
-                fits.push((point.to_vec(), fit));
+                fits.push((point.to_vec(), fit, by_level));
                 Ok((value, gradient))
             };
             let precondition = |way: &mut [f64]| slots.solve(problem, span, &start, way);
-            QuasiNewton { ridge: ridge.clone(), tolerance, relative_tolerance }.maximize(
-                &mut coefficients,
-                expand,
-                precondition,
-            )?;
-            if let Some((_, fit)) = fits.into_iter().rfind(|(point, _)| *point == coefficients) {
-                self.fit = fit;
+            solver.maximize(&mut coefficients, expand, precondition)?;
+            if let Some((_, fit, by_level)) = fits.into_iter().rfind(|it| it.0 == coefficients) {
+                (self.fit, self.gradients) = (fit, Some(by_level));
             }
             if 2.0 * self.fit.curvatures.iter().sum::<f64>() > start.iter().sum() {
                 break;

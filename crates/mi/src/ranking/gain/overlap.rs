@@ -40,6 +40,8 @@ pub(super) struct Overlap {
     held: Vec<f64>,
     /// The factor of the covariance that is left, unless nothing is held.
     pub factor: Option<Projection>,
+    /// Whether the picks tell its trend, to within the width of its bins.
+    pub is_determined: bool,
 }
 
 impl Overlap {
@@ -156,7 +158,12 @@ impl Span {
                     }
                 }
                 let left = |a: usize, b: usize| f64::from(a == b) - overlap.held[a * size + b];
-                overlap.factor = Some(Projection::from_fn(size, left, |_| blur));
+                let factor = Projection::from_fn(size, left, |_| blur);
+                overlap.is_determined = match basis.trend {
+                    Some(trend) => factor.is_skipped(trend),
+                    None => (0..size).all(|function| factor.is_skipped(function)),
+                };
+                overlap.factor = Some(factor);
             },
         );
         Ok(())

@@ -199,7 +199,7 @@ fn measure(search: &Search<'_>, pair: &Candidate) -> Result<RankedPair> {
     let mut gain = pair.best.gain;
     if p_value <= SIGNIFICANCE {
         let mut model = search.model.clone();
-        model.set(&pair.basis, pair.basis.shapes[pair.best.shape], 0.0);
+        model.set(pair, pair.best.shape, 0.0);
         model.refit(problem, &search.span)?;
         let rise = model.fit.log_likelihood - before.log_likelihood;
         gain = problem.lasting(rise, pair.best.freedom, before, false);

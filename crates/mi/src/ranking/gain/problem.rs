@@ -40,7 +40,8 @@ pub(super) struct Fit {
     pub predictor: Predictor,
     pub log_likelihood: f64,
     pub n_rows: f64,
-    /// For each output, the sums of g² and of the curvature h. Copies of a row raise the first.
+    /// For each output, the sums of g, of g² and of the curvature h. Copies of a row raise the second.
+    pub gradients: Vec<f64>,
     pub squares: Vec<f64>,
     pub curvatures: Vec<f64>,
 }
@@ -149,6 +150,7 @@ impl<'a> Problem<'a> {
             predictor,
             log_likelihood: sums.log_likelihood + shift,
             n_rows: sums.n_rows as f64,
+            gradients: sums.totals.iter().map(|total| total[0]).collect(),
             squares: sums.totals.iter().map(|total| total[1] * self.plan.copies).collect(),
             curvatures: sums.totals.iter().map(|total| total[2]).collect(),
         };

@@ -162,13 +162,13 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let gains = problem.source.map(columns.len(), |at| {
-            let Candidate { basis, best, gradients, .. } = &columns[at];
+            let Candidate { basis, best, .. } = &columns[at];
             if !columns[at].is_promising() {
                 return Ok(best.gain);
             }
             problem.monitor.check()?;
             let shape = basis.shapes[best.shape];
-            let rise = Model::gain_alone(problem, basis, shape, best.level_ridge, gradients)?;
+            let rise = Model::gain_alone(problem, &columns[at])?;
             Ok(problem.lasting(rise, best.freedom, &problem.null, shape.has_levels))
         })?;
         self.columns.iter_mut().zip(gains).for_each(|(column, gain)| column.best.gain = gain);
@@ -181,7 +181,7 @@ impl<'a> Search<'a> {
             at,
             gain: column.best.gain,
             is_promising: column.is_promising(),
-            is_determined: column.is_determined(),
+            is_determined: column.overlap.is_determined,
             pair: None,
         };
         let mut offers: Vec<Offer> = self.columns.iter().enumerate().map(offer).collect();

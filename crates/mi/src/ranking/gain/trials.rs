@@ -8,7 +8,7 @@ use tabsight_base::Result;
 use tabsight_base::tails::chi_square_tail;
 
 use super::basis::add_scaled;
-use super::candidate::{Candidate, Evidence};
+use super::candidate::Evidence;
 use super::search::Search;
 use crate::packed::Key;
 
@@ -43,9 +43,9 @@ impl Search<'_> {
             close.truncate(if close.len() > 1 { TIED } else { 0 });
         }
         let fits = problem.source.map(close.len(), |place| {
-            let Candidate { basis, best, .. } = &self.columns[close[place].at];
+            let column = &self.columns[close[place].at];
             let mut model = self.model.clone();
-            model.set(basis, basis.shapes[best.shape], best.level_ridge);
+            model.set(column, column.best.shape, column.best.level_ridge);
             model.refit_roughly(problem, &self.span).map(|()| model.fit)
         })?;
         for (offer, fit) in close.iter().zip(fits) {
