@@ -9,6 +9,15 @@ from sklearn.model_selection import KFold
 
 MAX_ROWS = 5000
 FOLDS = KFold(5, shuffle=True, random_state=1)
+LIGHTGBM: dict[str, Any] = {
+    "n_estimators": 250,
+    "learning_rate": 0.04,
+    "num_leaves": 8,
+    "min_child_samples": 10,
+    "subsample": 0.8,
+    "subsample_freq": 1,
+    "verbose": -1,
+}
 
 
 def raw(package: str, item: str) -> Any:

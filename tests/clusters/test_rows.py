@@ -180,3 +180,15 @@ def test_the_models_own_exception_comes_back(blobs):
 
     with pytest.raises(ZeroDivisionError, match="mine"):
         ts.ClusterPredictor(predict, blobs).explain(0)
+
+
+def test_a_counterfactual_among_thousands_of_columns_moves_the_row():
+    X = np.random.default_rng(0).normal(size=(60, 3000))
+    X[30:] += 1
+    centres = np.array([X[:30].mean(axis=0), X[30:].mean(axis=0)])
+    found = ts.ClusterPredictor.from_centers(centres, X).counterfactual(0)
+    moved = X[0].copy()
+    for name, value in found.changes.items():
+        moved[int(name[1:])] = value
+    assert np.argmin(((centres - moved) ** 2).sum(axis=1)) == found.to == 1
+    assert 32 < len(found.changes) < 500

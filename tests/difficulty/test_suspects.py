@@ -97,3 +97,21 @@ def test_difficulty_has_the_same_suspects_and_a_sample_keeps_its_positions():
 def test_counts_and_times_are_refused():
     with pytest.raises(ts.UnsuitableError, match="classes or a quantity"):
         ts.suspect_rows(np.eye(30), ts.Rate(np.arange(30)))
+
+
+def test_an_extreme_value_that_a_linear_model_expects_is_not_suspect():
+    rng = np.random.default_rng(0)
+    late, wind = 5 * rng.lognormal(0, 1.3, 6000), rng.normal(size=6000)
+    arrival = late + 25 * (wind > 1) * (wind < 2) + rng.normal(0, 5, 6000)
+    typo = int(np.argmin(late))
+    arrival[typo] += 90
+    found = ts.suspect_rows({"late": late, "wind": wind}, arrival)
+    scores = np.array(found.to_frame()["score"])
+    assert np.argmax(scores) == typo
+    assert scores[np.argsort(late)[-10:]].max() < 0.5
+
+
+def test_rows_that_coincide_in_a_coarse_table_are_counted():
+    X = np.random.default_rng(0).integers(0, 3, (500, 3))
+    found = ts.suspect_rows(X, X.sum(axis=1) > 3)
+    assert found.notes[-1].startswith("473 rows repeat the features of an earlier row. With so")

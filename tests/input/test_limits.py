@@ -43,6 +43,7 @@ LIMITS = {
     "ts.mutual_information(*task(2000), n_neighbors=1001)": 1000,
     "ts.rank_features(*task(20, 5001), direction='backward')": 5000,
     "ts.mutual_information_matrix(table(20, 10_001))": 10_000,
+    "ts.rank_pairs(X, y, k=1001)": 1000,
     "ts.complexity(*task(3003, 2, 1001), task='classification')": 1000,
     "ts.complexity(*task(150_001), max_rows=None)": 150_000,
     "ts.complexity(table(2_000_001, 1), table(2_000_001, 1), max_rows=None)": 2_000_000,
@@ -74,9 +75,14 @@ LIMITS = {
     "ts.idea(called(table(1000), 6), ['x0', 'x1'], grid_size=1000)": 5_000_000,
     "ts.idea(centers(X[:2], table(50_001, 3)), 'x0', grid_size=1000).local()": 50_000_000,
     "ts.describe_clusters(X, y, n_rules=101)": 100,
+    "ts.rank_pairs(*task(20, 20_001))": 20_000,
+    "centers(table(2, 101), table(100_000, 101)).explain()": 10_000_000,
 }
 CALLS = {
     "rank_features": "ts.rank_features(X, y, {})",
+    "rank_pairs": "ts.rank_pairs(X, y, {})",
+    "difficulty": "ts.difficulty(X, y, {})",
+    "suspect_rows": "ts.suspect_rows(X, y, {})",
     "MutualInfoSelector": "ts.MutualInfoSelector({}).fit(X, y)",
     "discretize": "ts.discretize(X, {})",
     "entropy": "ts.entropy(X, {})",

@@ -192,3 +192,44 @@ def test_too_many_classes_are_counted_instead():
     found = ts.rank_features({"z": rng(0).random(4000), "x": x}, x, task="classification")
     assert found.features[0] == "x"
     assert 'ranked by method="cmim"' in found.notes[-1]
+
+
+def test_a_column_repeats_only_the_picks_that_resemble_it():
+    a, b, blur, other, error = rng(0).normal(size=(5, 4000))
+    X = {"a": a, "b": b, "like a": a + blur / 3, "related": a + 2 * other}
+    found = ts.rank_features(X, 2 * a + b + error)
+    alone = dict(zip(found.features, found.explained_alone, strict=True))
+    assert alone["related"] > 0.1
+    assert found.repeats == {"like a": ["a"]}
+
+
+def test_one_odd_row_makes_no_substitute():
+    size, error = rng(0).normal(size=(2, 2000))
+    size[0] = 25
+    X = {"size": size, "has lift": np.arange(2000) == 0, "twin": size + error / 50}
+    found = ts.rank_features(X, size / 10 + rng(1).normal(size=2000) + 5 * X["has lift"], k="auto")
+    [(pick, substitutes)] = found.substitutes.items()
+    assert {pick, *substitutes} == {"size", "twin"}
+
+
+def test_copies_of_every_row_do_not_raise_what_is_explained():
+    X = rng(0).normal(size=(600, 12))
+    y = X[:, 0] + X[:, 1] + rng(1).normal(size=600) > 0
+    once, often = (ts.rank_features(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 6))
+    assert often.selected == once.selected
+    assert often.explained.sum() == pytest.approx(once.explained.sum(), abs=0.02)
+
+
+def test_a_column_that_many_halves_pick_is_named_though_it_is_not_listed():
+    first, second, error = rng(0).normal(size=(3, 200))
+    a, b = np.r_[first, second], np.r_[second, first]
+    found = ts.rank_features({"a": a, "b": b}, a + b + np.r_[error, error], k=1, n_resamples=200)
+    [other] = {"a", "b"} - set(found.features)
+    [note] = found.notes
+    assert f'"{other}" ({found.stability[other]:.0%})' in note
+
+
+def test_effects_keep_two_dozen_names_apart():
+    district = rng(0).integers(0, 24, 2000)
+    X = {"district": np.char.mod("%c", 65 + district)}
+    assert len(ts.rank_features(X, district + rng(1).normal(size=2000)).effects()) == 24

@@ -37,7 +37,8 @@ def test_a_file_of_the_second_version_means_what_it_says():
     assert model.points(PATIENTS).tolist() == totals.tolist()
     assert assert_exports_agree(model, PATIENTS) == pytest.approx(hazards)
     wanted = np.exp(-np.outer(hazards, [0, 0.125, 0.5]))
-    assert model.predict_survival(PATIENTS, [0.5, 1, 9]) == pytest.approx(wanted)
+    with pytest.warns(ts.TableWarning, match="beyond the last event"):
+        assert model.predict_survival(PATIENTS, [0.5, 1, 9]) == pytest.approx(wanted)
     assert json.loads(model.to_json()) | {"metadata": {}} == json.loads(VERSION_2)
 
 

@@ -158,7 +158,8 @@ def test_concordance_and_kaplan_meier_curves(prognosis):
 
 def test_survival_is_the_same_in_every_form(prognosis):
     assert_exports_agree(prognosis, NEW)
-    shares = prognosis.predict_survival(NEW, [0, 365, 1e9])
+    with pytest.warns(ts.TableWarning, match="beyond the last event"):
+        shares = prognosis.predict_survival(NEW, [0, 365, 1e9])
     assert (shares[:, 0] == 1).all()
     assert (np.diff(shares) < 0).all()
     for found in (
@@ -233,3 +234,38 @@ def test_a_validation_prints_and_plots(estimator, y, panels):
     assert drawn[:, 1] / drawn[:, 0] == pytest.approx(
         (found.bands["observed"] / found.bands["predicted"]).to_numpy()
     )
+
+
+@pytest.mark.parametrize("as_scorecard", [False, True])
+def test_a_printed_threshold_flags_the_rows_that_its_line_counts(as_scorecard):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 6))
+    y = X.sum(axis=1) + rng.normal(0, 2, 3000) > 2
+    model = ts.RuleClassifier().fit(X, y)
+    model = model.scorecard() if as_scorecard else model
+    risks = model.predict_proba(X)[:, 1]
+    header, *lines = map(str.split, str(model.validate(X, y)).split("\n\n")[1].splitlines()[1:])
+    assert len(lines) >= 7
+    for line in lines:
+        flagged = float(line[header.index("flagged")])
+        assert np.mean(risks >= float(line[0])) == pytest.approx(flagged, abs=6e-4)
+
+
+def test_a_curve_that_ends_with_one_event_is_not_sure_of_everyone():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=600)
+    onset = rng.exponential(20 * np.exp(-age))
+    times, events = np.minimum(onset, 5), onset < 5
+    times[0], events[0] = 9, True
+    model = ts.RuleRegressor().fit({"age": age}, ts.Survival(times, events))
+    found = model.validate({"age": age}, ts.Survival(times, events), time=9, n_bands=1)
+    assert found.observed == 1
+    assert found.bands["observed_low"][0] < events.mean()
+    with pytest.warns(ts.TableWarning, match="time 30 is well beyond the last event"):
+        model.predict_survival({"age": age}, [2, 30])
+
+
+def test_reasons_keep_the_index_of_a_pandas_frame():
+    X = pytest.importorskip("pandas").DataFrame({"debt": np.arange(200)}, index=np.arange(200) * 7)
+    reasons = ts.RuleClassifier().fit(X, X["debt"] >= 150).reasons(X)
+    assert list(reasons.index) == list(X.index[150:]) == list(7 * reasons["row"])

@@ -12,16 +12,15 @@ from benchmarks.quality import tables
 from benchmarks.quality.figure import Figure
 
 N_SEEDS = 100
-LIGHTGBM = {"n_estimators": 250, "learning_rate": 0.04, "num_leaves": 8, "verbose": -1}
 
 
 def lightgbm_score(X: Any, y: Any) -> float:
     X = tables.with_categories(X)
     if y.dtype == bool:
-        model = LGBMClassifier(**LIGHTGBM)
+        model = LGBMClassifier(**tables.LIGHTGBM)
         predicted = cross_val_predict(model, X, y, cv=tables.FOLDS, method="predict_proba")[:, 1]
     else:
-        predicted = cross_val_predict(LGBMRegressor(**LIGHTGBM), X, y, cv=tables.FOLDS)
+        predicted = cross_val_predict(LGBMRegressor(**tables.LIGHTGBM), X, y, cv=tables.FOLDS)
     return tables.score(y, predicted)
 
 

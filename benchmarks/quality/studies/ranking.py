@@ -19,7 +19,7 @@ def booster(y: Any) -> Any:
     import lightgbm
 
     kind = lightgbm.LGBMClassifier if y.dtype == bool else lightgbm.LGBMRegressor
-    return kind(n_estimators=100, num_leaves=15, importance_type="gain", n_jobs=1, verbose=-1)
+    return kind(**tables.LIGHTGBM, importance_type="gain", n_jobs=1)
 
 
 def ours(X: Any, y: Any) -> list[Any]:

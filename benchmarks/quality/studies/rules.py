@@ -35,7 +35,6 @@ def models(has_classes: bool) -> dict[str, tuple[Callable[[], Any], Callable[[An
     import imodels
     import lightgbm
 
-    boosting = {"n_estimators": 250, "learning_rate": 0.04, "num_leaves": 8, "verbose": -1}
     kind = "Classifier" if has_classes else "Regressor"
     tree = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
     found = {
@@ -43,7 +42,10 @@ def models(has_classes: bool) -> dict[str, tuple[Callable[[], Any], Callable[[An
         "SIRUS": (getattr(ts, f"Sirus{kind}"), as_given),
         "tree": (lambda: tree(max_leaf_nodes=11, random_state=0), one_hot),
         "FIGS": (lambda: getattr(imodels, f"FIGS{kind}")(max_rules=10), one_hot),
-        "LightGBM": (lambda: getattr(lightgbm, f"LGBM{kind}")(**boosting), tables.with_categories),
+        "LightGBM": (
+            lambda: getattr(lightgbm, f"LGBM{kind}")(**tables.LIGHTGBM),
+            tables.with_categories,
+        ),
     }
     if has_classes:
         found["FastRiskScore"] = (lambda: imodels.FastRiskScoreClassifier(k=10), as_given)

@@ -36,6 +36,9 @@ impl Rows {
         let read_block = |(block, out): (usize, &mut [f64])| {
             let stretch = &mut [0.0; READ_ROWS][..out.len() / width];
             for (index, column) in table.columns().iter().enumerate() {
+                // Eight columns of a row-major array share a cache line, and the fetching of the next.
+                let ahead = (block + 1) * READ_ROWS + index % 8 * READ_ROWS / 8;
+                table.columns()[index / 8 * 8].prefetch(ahead..ahead + READ_ROWS / 8);
                 column.read_into(block * READ_ROWS, stretch);
                 prepare(index, stretch)?;
                 for (row, &value) in out.chunks_exact_mut(width).zip(&*stretch) {

@@ -1,6 +1,6 @@
 //! Which work each regression measure needs.
 
-use tabsight_base::{Monitor, Result};
+use tabsight_base::{Error, Monitor, Result};
 
 use crate::Measure::{self, C1, C2, C3, C4, L1, L2, L3, S1, S2, S3, S4};
 use crate::encoded::Encoded;
@@ -8,7 +8,7 @@ use crate::measure::Wanted;
 use crate::measures::{correlation, dimensionality, linearity, smoothness, squash};
 use crate::problem::{Outcome, Problem};
 use crate::result::Findings;
-use crate::{MaxRows, Options, Summary, shuffled};
+use crate::{MAX_C3_ROWS, MaxRows, Options, Summary, shuffled};
 
 const SMOOTHNESS: [Measure; 4] = [S1, S2, S3, S4];
 
@@ -19,6 +19,10 @@ pub(crate) fn measure(
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Findings> {
+    if wanted.has(C3) {
+        let n_rows = problem.n_rows().min(options.max_rows.for_costly());
+        Error::check_limit("the number of rows for C3", n_rows, MAX_C3_ROWS, "lower max_rows")?;
+    }
     let (columns, distances) = rayon::join(
         || by_columns(problem, target, wanted, options, monitor),
         || by_distances(problem, target, wanted, options, monitor),

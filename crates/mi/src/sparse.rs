@@ -110,7 +110,7 @@ impl<T: Copy + Into<f64> + Sync> SparseTable<'_, T> {
             target,
             weights: summary,
             has_groups: dataset.groups.is_some(),
-            copies: dataset.mean_copies(),
+            copies: 1.0,
             is_sparse: true,
             n_without_target: 0,
             notes: dataset.notes.clone(),

@@ -24,7 +24,7 @@ from tabsight._table import Backend, make_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_RELATED_ROWS = 2000
+_RELATED_ROWS = 1000
 
 
 @dataclass(repr=False, eq=False)

@@ -187,13 +187,12 @@ def analyse_suspects(held_out: HeldOutPredictions, leading: Sequence[Hashable] =
         conflicts.setdefault(rows[at] if copy_of[at] < 0 else copy_of[at], []).append(int(rows[at]))
 
     n_suspect, verdict = _count(held_out, round(found["n_wrong"]), int(is_odd.sum()))
+    notes = list(held_out.notes)
     if n_copies := int(np.count_nonzero(copy_of >= 0)):
         verdict.append(_copies(n_copies, len(conflicts), "label" if classes else "value"))
     elif n_coinciding := found["n_coinciding"]:
-        verdict.append(
-            f"{_repeating(n_coinciding)}. With so few distinct values that is ordinary, so they "
-            "are not listed as copies."
-        )
+        text = "With so few distinct values that is ordinary, so they are not listed as copies."
+        notes.append(Note(f"{_repeating(n_coinciding)}. {text}"))
     shown = {data.targets.labels[0]: target}
     names = [str(name) for name in leading[:_LEADING_COLUMNS]]
     for name in names or problem.strongest_columns(_LEADING_COLUMNS, held_out.runtime):
@@ -207,7 +206,7 @@ def analyse_suspects(held_out: HeldOutPredictions, leading: Sequence[Hashable] =
         n_suspect,
         list(conflicts.values()),
         verdict,
-        held_out.notes,
+        notes,
         *(rows, scores, suggested, copy_of, shown, index, data.features.backend),
     )
 

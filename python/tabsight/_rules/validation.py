@@ -145,7 +145,7 @@ class Validation(Result):
         shown: dict[str, Any] = {name: it[:: self._cutoff_step()] for name, it in columns.items()}
         # A threshold has all of its digits, or it would flag other rows.
         texts = [np.format_float_positional(it, min_digits=3) for it in shown["threshold"]]
-        return shown | {"threshold": texts}
+        return shown | {"threshold": [text.rjust(len("threshold")) for text in texts]}
 
     def _cutoff_step(self) -> int:
         n_printed = _PRINTED_CUTOFFS * (1 if self._model.unit is None else 2)

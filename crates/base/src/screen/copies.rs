@@ -151,10 +151,22 @@ impl Dataset<'_> {
     /// How often the average row occurs, if its groups are copies, and otherwise 1. Copies multiply
     /// the variance of every sum over the rows by this.
     pub fn mean_copies(&self) -> f64 {
-        let are_copies = self.notes.iter().any(|note| note.kind() == NoteKind::Copies);
-        let Some(groups) = self.groups.as_ref().filter(|_| are_copies) else { return 1.0 };
-        let mut sizes = vec![0.0; groups.n_groups()];
-        groups.codes().iter().for_each(|&group| sizes[group as usize] += 1.0);
+        let Some(groups) = &self.groups else { return 1.0 };
+        let (mut sizes, mut last) = (vec![0.0; groups.n_groups()], vec![0; groups.n_groups()]);
+        for (row, &group) in groups.codes().iter().enumerate() {
+            sizes[group as usize] += 1.0;
+            last[group as usize] = row;
+        }
+        let is_copied = |column: &Column<'_>| {
+            let values = column.to_vec();
+            let mut pairs =
+                values.iter().zip(groups.codes().iter().map(|&it| values[last[it as usize]]));
+            pairs.all(|(&own, other)| own == other || own.is_nan() && other.is_nan())
+        };
+        let features = self.features.columns().iter().filter(|column| !is_identifier(column));
+        if !self.targets.columns().iter().chain(features).all(is_copied) {
+            return 1.0;
+        }
         sizes.iter().map(|size| size * size).sum::<f64>() / groups.codes().len() as f64
     }
 }

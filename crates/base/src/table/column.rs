@@ -172,6 +172,14 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Starts to fetch the numbers at `rows`, if they lie too far apart for the processor to guess.
+    #[doc(hidden)]
+    pub fn prefetch(&self, rows: std::ops::Range<usize>) {
+        if let Values::Numeric(numbers, None) = &self.values {
+            numbers.prefetch(rows);
+        }
+    }
+
     /// All rows, as [`read_into`](Self::read_into) gives them.
     pub fn to_vec(&self) -> Vec<f64> {
         let mut values = vec![0.0; self.len()];

@@ -119,9 +119,7 @@ fn gather(columns: &[Column<'_>], n_rows: usize, buffer: &mut Vec<f64>) {
             // The next tile is fetched a share at a time, so that fetching and copying overlap.
             let share = |index: usize| n_rows.min(end + index * TILE_ROWS / scattered.len());
             for outermost in [scattered[0], scattered[scattered.len() - 1]] {
-                if let Values::Numeric(numbers, None) = &outermost.values {
-                    numbers.prefetch(share(index)..share(index + 1));
-                }
+                outermost.prefetch(share(index)..share(index + 1));
             }
             column.read_into(start, &mut out[start..end]);
         }

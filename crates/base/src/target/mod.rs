@@ -122,8 +122,9 @@ impl Dataset<'_> {
             }
         }
         let target = self.target()?;
-        if let (Target::Survival { time, .. }, false) = (&target, is_as_given) {
+        if let (Target::Survival { time, event }, false) = (&target, is_as_given) {
             self.note_other_times(time);
+            self.note_event_marks(event);
         }
         if let Target::Rate { exposure, .. } = target
             && exposure.contains(&0.0)

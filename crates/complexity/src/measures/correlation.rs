@@ -1,7 +1,7 @@
 //! C1 to C4: how closely single columns follow a numeric target.
 
 use rayon::prelude::*;
-use tabsight_base::{Error, Monitor, Result};
+use tabsight_base::{Monitor, Result};
 
 use super::{c3_level_trimming, c3_rank_trimming};
 use crate::Measure::{C1, C2, C3, C4};
@@ -10,7 +10,7 @@ use crate::linear::dot;
 use crate::measure::Wanted;
 use crate::problem::Problem;
 use crate::result::{Findings, Labels};
-use crate::{MAX_C3_ROWS, MaxRows, Summary};
+use crate::{MaxRows, Summary};
 
 /// C4 drops rows that a line fits this well, with a hair added for rounding.
 const FITTED: f64 = 0.1 + 1e-12;
@@ -29,7 +29,6 @@ pub(crate) fn measure(
     let labels = || Labels::Features(encoded.features.clone());
     if wanted.has(C3) {
         let rows = problem.sample(max_rows.for_costly(), "C3", &mut findings.notes);
-        Error::check_limit("the number of rows for C3", rows.len(), MAX_C3_ROWS, "lower max_rows")?;
         findings.add(C3, rows.len(), c3(encoded, target, &rows, monitor)?, labels());
     }
     if wanted.any(&[C1, C2, C4]) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tabsight_base::{Error, Monitor, Result, Table};
+use tabsight_base::{Error, Monitor, Note, NoteKind, Result, Table, text};
 
 use super::{Model, Rule};
 use crate::limits::MAX_POINTS;
@@ -34,6 +34,13 @@ impl Model {
         });
         let (rules, intercept) = (rules.collect(), vec![intercept]);
         let mut model = Self { rules, intercept, unit: Some(unit), ..self.clone() };
+        let dropped = self.rules.iter().zip(points).filter(|(_, points)| **points == 0);
+        let dropped: Vec<String> =
+            dropped.map(|(rule, _)| self.describe(&rule.conditions)).collect();
+        if !dropped.is_empty() {
+            let sentence = format!("Dropped, as worth no whole point: {}.", text::list(&dropped));
+            model.notes.push(Note::new(NoteKind::Method, sentence));
+        }
         model.rules.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
         match unit > 0.0 && unit.is_finite() && model.has_finite_scores() {
             true => Ok(model),
