@@ -181,9 +181,12 @@ def _add_learning_curve(result: Difficulty, held_out: HeldOutPredictions, verdic
     problem, name = held_out.problem, best_of(held_out.fold_scores)
     curve = held_out.learning_curve(name, _CURVE_SHARES)
     sizes = [problem.training_size(share) for share in (*_CURVE_SHARES, 1.0)]
-    result._curve = dict(zip(sizes, map(Interval.of, curve), strict=True))
+    # A curve from some of the folds tells the rise, and all folds tell where it ends.
+    shift = held_out.fold_scores[name].estimate.value - curve[-1].estimate.value
+    points = [Interval(*(min(it + shift, 1.0) for it in Interval.of(score))) for score in curve]
+    result._curve = dict(zip(sizes, points, strict=True))
     result._curve_model = name
-    result.verdict.append(verdict.more_rows(sizes, curve))
+    result.verdict.append(verdict.more_rows(sizes, curve, shift))
 
 
 class _Shift:

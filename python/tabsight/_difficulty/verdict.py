@@ -105,11 +105,11 @@ class Verdict:
             else:
                 yield f"{subject} reached {against}, a gap that is within chance on these rows."
 
-    def more_rows(self, sizes: Sequence[int], curve: Sequence[_core.Score]) -> str:
+    def more_rows(self, sizes: Sequence[int], curve: Sequence[_core.Score], shift: float) -> str:
         """Say whether more rows would help, from the scores with a quarter, half and all."""
         quarter, half, whole = curve
         step, rise = whole.minus(half), whole.minus(quarter)
-        before, after = (f"{it.estimate.value:z.3f}" for it in (half, whole))
+        before, after = (f"{min(it.estimate.value + shift, 1):z.3f}" for it in (half, whole))
         evidence = (
             f"going from {sizes[1]:,} to {counted(sizes[2], 'training row')} took the "
             f"{self.metric.name} from {before} to {after}"
