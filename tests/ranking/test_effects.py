@@ -65,6 +65,16 @@ def test_each_class_has_its_share_and_its_line():
         ts.rank_features(load_data("wine"), "cultivar", method="jmi").effects()
 
 
+def test_the_interval_of_a_tiny_level_does_not_set_the_axis():
+    town = np.repeat(["a", "b", "c", "hamlet"], [200, 200, 200, 2])
+    price = np.r_[np.repeat([10, 20, 30], 200) + rng(0).normal(size=600), 10, 30]
+    ranking = ts.rank_features({"town": town}, price)
+    assert ranking.effects()["high"].max() > 100
+    low, high = ranking.plot("effects").get_xlim()
+    assert 5 < low < 10
+    assert 30 < high < 35
+
+
 def test_a_pure_pair_leads_and_is_drawn():
     r = rng(0)
     X = r.normal(size=(2000, 150))

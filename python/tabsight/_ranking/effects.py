@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_PANELS = 6
 _MAX_CLASSES_DRAWN = 6
+_MIN_ROWS_TO_SCALE = 20  # the interval of a smaller band is so wide that it would squash the rest
 _DAY = 86_400
 
 
@@ -137,6 +138,7 @@ class Effects:
         return ax
 
     def _panel(self, ax: Axes, table: EffectTable, *, with_legend: bool, with_label: bool) -> Axes:
+        from matplotlib.collections import LineCollection
         from matplotlib.ticker import FuncFormatter, MaxNLocator
 
         outputs = np.sort(np.argsort(-self._overall, kind="stable")[:_MAX_CLASSES_DRAWN])
@@ -145,13 +147,16 @@ class Effects:
             rows = rows[np.argsort(table.values[rows, outputs[0]], kind="stable")]
         bands = [table.bands[0][row] for row in rows]
         n_joined = (len(rows) - (bands[-1] == "missing")) * table.are_ordered[0]
+        is_large = table.n_rows[rows] >= min(_MIN_ROWS_TO_SCALE, np.median(table.n_rows[rows]))
         handles = []
         for at, color in enumerate(_plotting.colors(len(outputs))):
             places = np.arange(len(rows)) + 0.6 * ((at + 0.5) / len(outputs) - 0.5)
             values, lows, highs = (
                 it[rows, outputs[at]] for it in (table.values, table.lows, table.highs)
             )
-            ax.hlines(places, lows, highs, color=color, linewidth=1.2)
+            ax.hlines(places[is_large], lows[is_large], highs[is_large], color=color, linewidth=1.2)
+            ends = np.stack([np.c_[lows, places], np.c_[highs, places]], axis=1)[~is_large]
+            ax.add_collection(LineCollection(list(ends), color=color, linewidth=1.2), autolim=False)
             ax.plot(values[:n_joined], places[:n_joined], color=color, linewidth=0.8, alpha=0.5)
             handles += ax.plot(values, places, "o", color=color, markersize=4)
         if len(outputs) == 1:
@@ -163,7 +168,7 @@ class Effects:
         name = _plotting.label(table.names[0])
         ax.set_title(name, loc="left", fontsize=_plotting.FONT_SIZE + 1, fontweight="bold")
         _plotting.label_rows(ax, bands, 26)
-        ax.xaxis.set_major_locator(MaxNLocator(5))
+        ax.xaxis.set_major_locator(MaxNLocator(5 if len(self._number(self._overall[0])) < 6 else 4))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: self._number(value)))
         return ax
 
