@@ -1,4 +1,4 @@
-# Needs Python 3.11 or later, Rust and make. Everything else is installed into .venv.
+# Needs Python 3.11 or later, Rust, a C compiler and make. Everything else is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
