@@ -135,6 +135,20 @@ print(answers == [run_all()] * 8)
     assert output_of(EVERY_CALL + script) == "True"
 
 
+@pytest.mark.parametrize("library", ["scipy.sparse", "pandas"])
+def test_a_call_works_while_another_thread_imports_a_library(library):
+    pytest.importorskip(library)
+    script = f"""
+import importlib, sys, threading, time, numpy as np, tabsight as ts
+X = np.random.default_rng(0).normal(size=(100, 3))
+threading.Thread(target=importlib.import_module, args=[{library!r}]).start()
+while {library!r} not in sys.modules:
+    time.sleep(0.001)
+print(ts.rank_features(X, X[:, 2] > 0).features[0])
+"""
+    assert output_of(script) == "x2"
+
+
 def test_calls_in_joblib_workers_agree():
     script = """
 from joblib import Parallel, delayed

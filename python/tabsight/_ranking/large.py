@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,6 +15,7 @@ from tabsight._ranking.options import Bins, RankOptions
 from tabsight._runtime import Runtime
 from tabsight._table import Dataset, read_dataset
 from tabsight._table.lazy import check_named, empty_like, open_header, pieces, select
+from tabsight._table.optional import imported
 from tabsight._table.targets import as_events
 
 T = TypeVar("T")
@@ -201,7 +201,7 @@ def _persisted(tasks: Sequence[Any]) -> Iterator[Sequence[Any]]:
         yield held
     except BaseException:
         # A notebook keeps the traceback, which would keep a cluster's workers busy and full.
-        if distributed := sys.modules.get("distributed"):
+        if distributed := imported("distributed"):
             for future in distributed.futures_of(held):
                 future.cancel()
         raise
@@ -209,7 +209,7 @@ def _persisted(tasks: Sequence[Any]) -> Iterator[Sequence[Any]]:
 
 def _by_thread(held: Sequence[Any]) -> list[list[Any]]:
     """Deal each worker's results out to its threads. A task each would swamp the scheduler."""
-    distributed = sys.modules.get("distributed")
+    distributed = imported("distributed")
     if not (futures := distributed.futures_of(held) if distributed else []):
         return [[part] for part in held]
     places, n_threads = futures[0].client.who_has(futures), futures[0].client.nthreads()
