@@ -166,7 +166,7 @@ impl SmartTally {
             before,
             n_groups,
             options: *options,
-            flows: vec![Flow::default(); cells],
+            flows: Vec::with_capacity(cells),
             row_moves,
         })
     }
@@ -197,12 +197,19 @@ impl SmartTally {
         if group >= self.n_groups || repeat >= self.options.n_repeats {
             return Err(Error::data(format!("there is no group {group} in a repeat {repeat}")));
         }
+        self.make_room(repeat + 1);
         let n_labels = self.before.sizes().len();
         let flows = &mut self.flows[(repeat * self.n_groups + group) * n_labels..][..n_labels];
         let (before, after) = (self.before.labels(), answer.labels());
         let moves = &mut self.row_moves[group * before.len() + start..];
         dispatch!(simd::level(), simd => count_moves(simd, &before[start..], &after, flows, moves));
         Ok(())
+    }
+
+    /// Zeroing the flows of all repeats at once could take a second, which nobody can cancel.
+    fn make_room(&mut self, n_repeats: usize) {
+        let cells = n_repeats * self.n_groups * self.before.sizes().len();
+        self.flows.resize(cells.max(self.flows.len()), Flow::default());
     }
 
     fn run_round(
@@ -212,6 +219,7 @@ impl SmartTally {
         first_repeat: usize,
         monitor: &Monitor,
     ) -> Result<()> {
+        self.make_room(first_repeat + changes.n_variants());
         let (before, n_labels) = (self.before.labels(), self.before.sizes().len());
         let n_groups = self.n_groups;
         let n_changes = n_groups * changes.n_variants();
@@ -248,7 +256,8 @@ impl SmartTally {
     }
 
     /// Scores every shuffle.
-    pub fn finish(self, monitor: &Monitor) -> Result<Smart> {
+    pub fn finish(mut self, monitor: &Monitor) -> Result<Smart> {
+        self.make_room(self.options.n_repeats);
         let SmartOptions { metric, average, n_repeats, .. } = self.options;
         let (clusters, n_labels) = (self.before.clusters(), self.before.sizes().len());
         let mut per_cluster = vec![Spread::default(); self.n_groups * clusters.len()];
